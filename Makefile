@@ -1,0 +1,31 @@
+PYTHON ?= python3
+PORT ?= 8000
+REPO ?= .
+BIN := .venv/bin
+
+.PHONY: install run test lint demo benchmark
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+run: install
+	$(BIN)/riskline serve --port $(PORT)
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: install
+	$(BIN)/python -m tests.demo $(REPO)
+
+benchmark: install
+	$(BIN)/python -m benchmarks.speed $(REPO)
