@@ -1,0 +1,1 @@
+"""Code lines, functions and dependence graphs, from tree-sitter."""

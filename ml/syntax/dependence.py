@@ -1,0 +1,99 @@
+"""Execution and computation dependences between the statements of a function.
+
+Sets of statements are Python integers used as bit sets: bit j stands for statement j.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.syntax.flow import Statement
+
+
+def members(bits: int) -> Iterator[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest
+
+
+@dataclass(frozen=True)
+class Graph:
+    statements: Sequence[Statement]
+    execution: Sequence[int]  # for each statement, the conditions that it directly depends on
+    computation: Sequence[int]  # and those that declare or compute what it directly uses
+
+    def mask(self, limit: int | None = None) -> NDArray[np.bool_]:
+        """[i, j] is true if statement i is j or depends on it, by any chain of dependences.
+
+        With a limit, only the first so many statements are given.
+        """
+        reach = [
+            1 << index | guards | sources
+            for index, (guards, sources) in enumerate(
+                zip(self.execution, self.computation, strict=True)
+            )
+        ]
+        direct = [list(members(bits)) for bits in reach]
+        changed = True
+        while changed:  # more than two rounds only where loops carry a value backwards
+            changed = False
+            for index, others in enumerate(direct):
+                before = reach[index]
+                for other in others:
+                    reach[index] |= reach[other]
+                changed |= reach[index] != before
+        kept = reach[:limit]
+        mask = np.zeros((len(kept), len(kept)), dtype=bool)
+        for index, bits in enumerate(kept):
+            mask[index, list(members(bits & (1 << len(kept)) - 1))] = True
+        return mask
+
+
+def dependences(statements: Sequence[Statement]) -> Graph:
+    execution = [sum(1 << guard for guard in set(s.guards)) for s in statements]
+    return Graph(statements, execution, _computation(statements))
+
+
+def _computation(statements: Sequence[Statement]) -> list[int]:
+    """Reaching definitions. Here a bit stands for one write of one variable."""
+    writer: list[int] = []
+    writes_to: dict[bytes, int] = defaultdict(int)
+    declarers: dict[bytes, int] = defaultdict(int)
+    made = [0] * len(statements)
+    for index, statement in enumerate(statements):
+        for name in statement.effects.defines | statement.effects.updates:
+            writes_to[name] |= 1 << len(writer)
+            made[index] |= 1 << len(writer)
+            writer.append(index)
+        for name in statement.effects.declares:
+            declarers[name] |= 1 << index
+    replaced = [sum(writes_to[name] for name in s.effects.defines) for s in statements]
+
+    arriving, leaving = [0] * len(statements), made.copy()
+    changed = True
+    while changed:
+        changed = False
+        for index, statement in enumerate(statements):
+            writes = 0
+            for predecessor in statement.predecessors:
+                writes |= leaving[predecessor]
+            if writes != arriving[index]:
+                arriving[index] = writes
+                leaving[index] = writes & ~replaced[index] | made[index]
+                changed = True
+
+    computation = []
+    for index, statement in enumerate(statements):
+        sources = 0
+        for name in statement.effects.uses:
+            for write in members(arriving[index] & writes_to.get(name, 0)):
+                sources |= 1 << writer[write]
+        if declarers:
+            for name in statement.effects.uses | statement.effects.defines:
+                sources |= declarers.get(name, 0)
+        computation.append(sources & ~(1 << index))
+    return computation

@@ -1,0 +1,25 @@
+"""What a language's module must provide."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import tree_sitter
+
+from ml.syntax.flow import Flow
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    suffix: str
+    grammar: tree_sitter.Language
+    # Captures @function and @class nodes, each with a `name` field, and @prose: what is not code.
+    outline: str
+    flow: type[Flow]
+    # Finds the names that a file defines. Indexing a whole tree cannot afford to parse it.
+    defined_names: re.Pattern[bytes]
+
+    @cached_property
+    def query(self) -> tree_sitter.Query:
+        return tree_sitter.Query(self.grammar, self.outline)
