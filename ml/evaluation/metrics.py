@@ -1,0 +1,44 @@
+"""Ranking measures. Tied scores get the mean over the orders that they could take."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _tiers(
+    scores: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any] | None
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The weight of defective and of clean lines at each distinct score, highest first."""
+    tier = np.unique(-scores, return_inverse=True)[1]
+    weights = np.ones(len(scores)) if weights is None else weights
+    return np.bincount(tier, weights * labels), np.bincount(tier, weights * ~labels)
+
+
+def auc(scores: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any] | None = None) -> float:
+    """The chance that a defective line outranks a clean one."""
+    defective, clean = _tiers(scores, labels, weights)
+    return float(clean @ (np.cumsum(defective) - defective / 2) / (defective.sum() * clean.sum()))
+
+
+def recall_at(share: float, scores: NDArray[Any], labels: NDArray[Any]) -> float:
+    """The share of defective lines that lie in the top share of all lines."""
+    defective, clean = _tiers(scores, labels, None)
+    read, found = np.cumsum([0, *(defective + clean)]), np.cumsum([0, *defective])
+    return float(np.interp(share * len(scores), read, found) / found[-1])
+
+
+def file_ranking(ranked: Sequence[str], fixed: Collection[str]) -> dict[str, float]:
+    """One report's hits, reciprocal rank and average precision."""
+    ranks = [rank for rank, path in enumerate(ranked, 1) if path in fixed]
+    first = ranks[0] if ranks else np.inf
+    return {
+        **{f"hit@{k}": float(first <= k) for k in (1, 3, 5, 10)},
+        "mrr": 1 / first,
+        "map": sum(found / rank for found, rank in enumerate(ranks, 1)) / len(set(fixed)),
+    }
+
+
+def means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {key: round(float(np.mean([row[key] for row in rows])), 4) for key in rows[0]}

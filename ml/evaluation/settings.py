@@ -1,0 +1,40 @@
+"""What both evaluations are told."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from ml.datasets import Row
+from ml.errors import AnalysisError
+from ml.processes import in_processes
+from ml.progress import Progress
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    clones: Path
+    work: Path  # for the search indexes
+    models: Path | None
+    device: str
+    base: str | None
+    processes: int
+
+    def each_repository(
+        self,
+        rows: Iterable[Row],
+        measure: Callable[["Evaluation", str, list[Row]], T],
+        progress: Progress,
+    ) -> dict[str, T]:
+        groups = defaultdict(list)
+        for row in rows:
+            groups[row["repo"]].append(row)
+        if not groups:
+            raise AnalysisError("there are no rows to evaluate")
+        largest_first = sorted(groups, key=lambda name: -len(groups[name]))
+        tasks = {name: partial(measure, self, name, groups[name]) for name in largest_first}
+        return in_processes(tasks, "Evaluating repositories", self.processes, progress)

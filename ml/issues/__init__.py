@@ -1,0 +1,1 @@
+"""Ranking files for a report: retrieval, then sgAttention."""

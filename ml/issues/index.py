@@ -1,0 +1,165 @@
+"""What retrieval knows of one repository, keyed by blob and commit so that any tree reuses it."""
+
+import json
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ml.cache import Cache
+from ml.git.commits import read_commits, touched_paths
+from ml.git.repository import Repository
+from ml.history.fixes import sounds_like_fix
+from ml.issues.terms import Terms, count_terms, exact_terms
+from ml.paths import is_authored, unreadable_because
+from ml.progress import Progress, silent
+from ml.syntax.languages import LANGUAGES, language_of
+from ml.syntax.source import parse
+
+_FORMAT = "search-1.sqlite"  # a cache: change this with the layout or the terms
+_PAST_COMMITS = 4000
+_SWEEPING_COMMIT = 30  # files; one that touches more says nothing about any of them
+
+# Files in languages that are not parsed are still ranked, by their text.
+SUFFIXES = {
+    *LANGUAGES,
+    *(".c", ".cc", ".cpp", ".cs", ".cu", ".go", ".groovy", ".h", ".hpp", ".js", ".jsx", ".kt"),
+    *(".php", ".pyx", ".rb", ".rs", ".scala", ".swift", ".ts", ".tsx", ".vue"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class IndexedFile:
+    path: str
+    blob: str
+    terms: Terms
+    names: Terms  # those that it defines
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """A function, or all of a file that lies outside functions."""
+
+    name: str  # empty for the latter
+    line: int  # of the name, from 1
+    number: int  # in `Source.functions`, or -1
+    terms: Terms
+
+
+@dataclass(frozen=True, slots=True)
+class PastCommit:
+    sha: str
+    title: str
+    paths: list[str]
+    terms: Terms
+    is_fix: bool
+
+
+def _pack(about: object, arrays: Sequence[Terms]) -> bytes:
+    header = json.dumps([about, [len(array) for array in arrays]])
+    return b"".join([header.encode(), b"\n", *(array.tobytes() for array in arrays)])
+
+
+def _unpack(packed: bytes) -> tuple[list, list[Terms]]:  # type: ignore[type-arg]
+    header, _, body = packed.partition(b"\n")
+    about, lengths = json.loads(header)
+    terms, arrays, start = np.frombuffer(body, np.uint32).reshape(-1, 2), [], 0
+    for length in lengths:
+        arrays.append(terms[start : start + length])
+        start += length
+    return about, arrays
+
+
+class SearchIndex:
+    """It also holds the last tree and commits in memory, as the next report will need the same."""
+
+    def __init__(self, repository: Repository, folder: Path, progress: Progress = silent) -> None:
+        self.repository, self.progress = repository, progress
+        self.cache = Cache(folder / _FORMAT)
+        self._files: dict[tuple[str, str], IndexedFile] = {}
+        self._commits: dict[str, PastCommit] = {}
+
+    def files(self, commit: str) -> list[IndexedFile]:
+        tree = [
+            (path, blob)
+            for path, blob in self.repository.tree(commit).items()
+            if (path, blob) in self._files or _is_candidate(path)
+        ]
+        new = [entry for entry in tree if entry not in self._files]
+        packed = self.cache.get("file", [_key(*entry) for entry in new], self._index_files)
+        for entry, record in zip(new, packed, strict=True):
+            self._files[entry] = IndexedFile(*entry, *_unpack(record)[1])
+        self._files = {entry: self._files[entry] for entry in tree}
+        return [file for file in self._files.values() if len(file.terms)]
+
+    def _index_files(self, keys: list[str]) -> Iterator[bytes]:
+        contents = self.repository.blobs(key.partition(".")[0] for key in keys)
+        pairs = zip(keys, contents, strict=True)
+        for key, content in self.progress(pairs, "Indexing files", len(keys)):
+            text = b"" if content is None or unreadable_because(content) else b"\n" + content
+            language = language_of(key)
+            found = language.defined_names.findall(text) if language else []
+            yield _pack(None, [count_terms(text), exact_terms(map(b"".join, found))])
+
+    def contents(self, files: Sequence[IndexedFile]) -> list[bytes]:
+        return [content or b"" for content in self.repository.blobs(file.blob for file in files)]
+
+    def units(self, files: Sequence[IndexedFile], contents: Sequence[bytes]) -> list[list[Unit]]:
+        keys = [_key(file.path, file.blob) for file in files]
+        by_key = dict(zip(keys, zip(files, contents, strict=True), strict=True))
+        packed = self.cache.get("units", keys, lambda new: (_units(*by_key[key]) for key in new))
+        return [
+            [Unit(*about, terms) for about, terms in zip(*_unpack(record), strict=True)]  # type: ignore[call-arg]
+            for record in packed
+        ]
+
+    def commits(self, commit: str) -> list[PastCommit]:
+        """The latest commits that lead to this one, newest first."""
+        if self.repository.is_shallow:
+            return []
+        listed = self.repository.run(
+            "rev-list", "--first-parent", f"-n{_PAST_COMMITS}", commit, "--"
+        )
+        shas = listed.decode().split()
+        new = [sha for sha in shas if sha not in self._commits]
+        for sha, record in zip(
+            new, self.cache.get("commit", new, self._index_commits), strict=True
+        ):
+            (title, paths, is_fix), [terms] = _unpack(record)
+            self._commits[sha] = PastCommit(sha, title, paths, terms, is_fix)
+        self._commits = {sha: self._commits[sha] for sha in shas}
+        return list(self._commits.values())
+
+    def _index_commits(self, shas: list[str]) -> Iterator[bytes]:
+        commits = read_commits(self.repository, shas)
+        for commit, paths in zip(commits, touched_paths(self.repository, commits), strict=True):
+            kept = [path for path in paths if _is_candidate(path)]
+            about = (commit.title, kept if len(kept) <= _SWEEPING_COMMIT else [])
+            terms = count_terms(commit.title.encode())
+            yield _pack([*about, sounds_like_fix(commit.title)], [terms])
+
+
+def _is_candidate(path: str) -> bool:
+    return posixpath.splitext(path)[1] in SUFFIXES and is_authored(path)
+
+
+def _key(path: str, blob: str) -> str:
+    return blob + posixpath.splitext(path)[1]  # the suffix decides how a blob is read
+
+
+def _units(file: IndexedFile, content: bytes) -> bytes:
+    source = parse(file.path, content)
+    if source is None:
+        return _pack([("", 1, -1)], [file.terms])
+    lines = source.content.split(b"\n")
+    outside = (
+        line for line, owner in zip(lines, source.function_by_line, strict=False) if not owner
+    )
+    about, texts = [("", 1, -1)], [b" ".join(outside)]
+    for number, function in enumerate(source.functions):
+        about.append((function.name, function.name_line + 1, number))
+        texts.append(b" ".join([os.fsencode(function.name), *lines[function.start : function.end]]))
+    return _pack(about, [count_terms(text) for text in texts])

@@ -1,0 +1,1 @@
+"""Scoring lines with Bugsplorer, and choosing findings."""

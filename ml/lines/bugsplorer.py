@@ -1,0 +1,90 @@
+"""Bugsplorer (Mahbub and Rahman, SCAM 2023): a transformer over tokens, then one over lines."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ml.lines.config import BugsplorerConfig
+from ml.lines.rows import FEATURES, HISTORY_COLUMNS, Role
+from ml.neural.base import Tokens
+from ml.neural.devices import fast_precision
+from ml.neural.layers import Encoder, Standardise, TokenEmbedding, tensor_for
+from ml.neural.packing import Packing
+from ml.syntax.flow import Kind
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Windows of rows, laid end to end."""
+
+    tokens: Tokens  # of the texts
+    texts: NDArray[Any]  # [rows]: which text each row has; equal lines may share one
+    roles: NDArray[Any]
+    kinds: NDArray[Any]
+    features: NDArray[Any]  # [rows, FEATURES]
+    window_lengths: NDArray[Any]
+
+
+class LineEncoder(nn.Module):
+    """Reads each line alone, and pools its tokens into one vector."""
+
+    def __init__(self, config: BugsplorerConfig, token_table: Tensor) -> None:
+        super().__init__()
+        self.embed = TokenEmbedding(token_table, config.width, config.line_tokens)
+        self.encoder = Encoder(
+            config.encoder_layers, config.width, config.heads, config.feedforward
+        )
+        self.salience = nn.Linear(config.width, 1)
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        packing = Packing.of(tokens.lengths)
+        with fast_precision(self.embed.table.device):
+            x = self.encoder(self.embed(tokens.ids, packing), packing).float()  # [tokens, width]
+        blocks = zip(packing.blocks(x), packing.blocks(self.salience(x)), strict=True)
+        pooled = [(block * salience.softmax(dim=1)).sum(dim=1) for block, salience in blocks]
+        return packing.unsort(pooled)  # [texts, width]
+
+
+class Bugsplorer(nn.Module):
+    def __init__(self, config: BugsplorerConfig, token_table: Tensor) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.line_encoder = LineEncoder(config, token_table)
+        self.standardise = Standardise(len(FEATURES))
+        self.facts = nn.Sequential(
+            nn.Linear(len(FEATURES), 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
+        self.roles = nn.Embedding(len(Role), width)
+        self.kinds = nn.Embedding(len(Kind), width)
+        self.positions = nn.Embedding(config.window, width)
+        for embedding in (self.roles, self.kinds, self.positions):
+            nn.init.normal_(embedding.weight, std=0.1)
+        self.dropout = nn.Dropout(config.dropout)
+        self.line_classifier = Encoder(
+            config.classifier_layers, width, config.heads, config.feedforward, config.dropout
+        )
+        self.head = nn.Linear(width, 1)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """[rows]: the logit that a fix will change each."""
+        raw = tensor_for(self, batch.features)
+        features = self.standardise(raw)
+        # With no history those columns read as average. Their first says whether there is one.
+        features[:, HISTORY_COLUMNS] *= raw[:, HISTORY_COLUMNS][:, :1]
+
+        text = self.line_encoder(batch.tokens).index_select(0, tensor_for(self, batch.texts))
+        x = (
+            self.dropout(text)
+            + self.facts(features)
+            + self.roles(tensor_for(self, batch.roles))
+            + self.kinds(tensor_for(self, batch.kinds))
+        )  # [rows, width]
+
+        packing = Packing.of(batch.window_lengths)
+        order = tensor_for(self, packing.items)
+        x = x.index_select(0, order) + self.positions(tensor_for(self, packing.positions))
+        logits = self.head(self.line_classifier(x, packing)).squeeze(1)
+        return torch.empty_like(logits).index_copy(0, order, logits)

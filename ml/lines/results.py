@@ -1,0 +1,65 @@
+"""What a review or a scan is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ml.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A maintainer's choices. The defaults ignore nothing and comment on nothing."""
+
+    ignores: Callable[[str], bool] = lambda path: False
+    threshold: Callable[[str], float] = lambda path: 1.0
+    max_comments: int = 0
+    listed: int = 10  # findings in the reading order, besides any that are inline
+
+
+@dataclass(frozen=True)
+class Finding:
+    path: str
+    start_line: int  # from 1
+    end_line: int  # included
+    probability: float  # that a fix changes one of these lines within a year
+    inline: bool  # worth a comment of its own
+    reasons: list[Reason]
+    advice: Reason
+    code: list[str]  # the lines themselves
+    kind: str = "risk"
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.start_line}" + f"-{self.end_line}" * (
+            self.end_line > self.start_line
+        )
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class FileScores:
+    path: str
+    lines: NDArray[np.int64]  # from 1
+    scores: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Result:
+    base: str | None  # None before a root commit
+    head: str | None  # None for uncommitted work
+    findings: list[Finding]  # in reading order
+    skipped: list[Skipped]
+    files: list[FileScores]
+    has_history: bool
+
+    @property
+    def lines_scored(self) -> int:
+        return sum(len(file.lines) for file in self.files)

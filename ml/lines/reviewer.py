@@ -1,0 +1,167 @@
+"""Reviewing a change, and scanning standing files: the one path that every caller takes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+from ml.git.commits import Commit, read_commits
+from ml.git.diffs import FileDiff, changed_paths, diff
+from ml.git.repository import Repository
+from ml.history.features import HistoryView
+from ml.history.index import History
+from ml.history.snapshots import history_at
+from ml.lines.change import Change
+from ml.lines.explanations import Past
+from ml.lines.findings import Subject, choose_findings, score_files
+from ml.lines.ranges import mode_of
+from ml.lines.results import Result, Rules, Skipped
+from ml.lines.rows import Rows, changed_rows, standing_rows
+from ml.lines.scorer import LineScorer
+from ml.paths import is_authored, purpose_of, unreadable_because
+from ml.progress import Progress, silent
+from ml.syntax.languages import LANGUAGES, SOURCE_PATTERNS, language_of
+from ml.syntax.source import Source, parse
+
+MAX_ADDED_LINES = 100_000  # in one review
+
+_NOT_PARSED = f"not {' or '.join(language.name for language in LANGUAGES.values())}"
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    repository: Repository
+    scorer: LineScorer
+    cache: Path  # for this repository's history snapshots
+    rules: Rules = field(default_factory=Rules)
+    progress: Progress = silent
+
+    def review(self, base: str | None, head: str | None, title: str | None = None) -> Result:
+        """Score what `head`, or the work tree, adds to its ancestor `base`, or to nothing."""
+        repository = self.repository
+        [last] = read_commits(repository, [head or repository.resolve("HEAD")])
+        if head is None:
+            last = Commit("", "", last.time, repository.user(), "")
+        start = base or repository.empty_tree()
+        files = diff(repository, start, head, SOURCE_PATTERNS)
+        change = Change(files, last.title if title is None else title)
+        others = [path for path in changed_paths(repository, start, head) if not language_of(path)]
+        skipped = [Skipped(p, self._why_not(FileDiff(p, p)) or _NOT_PARSED) for p in others]
+        changed = [file for file in files if file.path and file.added]
+        history = self._history(base) if changed else None
+        return self.review_change(change, last, history, base, head, skipped)
+
+    def review_change(
+        self,
+        change: Change,
+        last: Commit,
+        history: History | None,
+        base: str | None,
+        head: str | None,
+        skipped: Sequence[Skipped] = (),
+    ) -> Result:
+        """For callers that walk through history, and so hold the diff and the history already."""
+        left_out, wanted, total = list(skipped), [], 0
+        for file in (file for file in change.files if file.path and file.added):
+            reason = self._why_not(file)
+            if not reason and total + file.added > MAX_ADDED_LINES:
+                reason = f"past the limit of {MAX_ADDED_LINES:,} added lines"
+            if reason:
+                left_out.append(Skipped(file.name, reason))
+            else:
+                wanted.append(file)
+                total += file.added
+        view = HistoryView(history, last.time, last.author) if history else None
+        context = self.scorer.config.context
+        described = (
+            (Subject(file, content, True), changed_rows(source, file, change, view, context))
+            for file, content, source in self._read(wanted, head is None, left_out)
+        )
+        return self._result(described, True, history, last.time, base, head, left_out)
+
+    def scan(self, commit: str | None, paths: Sequence[str], *, work_tree: bool) -> Result:
+        """Score every code line of the given files, at a commit or as they stand on disk."""
+        repository = self.repository
+        blobs = repository.tree(commit) if commit else {}
+        edits = diff(repository, commit, None, SOURCE_PATTERNS) if commit and work_tree else []
+        edited = {file.path: file for file in edits}
+        skipped, wanted = [], []
+        for path in paths:
+            blob = blobs.get(path, "")
+            file = edited.get(path) or FileDiff(path, path, blob, blob)
+            if reason := self._why_not(file):
+                skipped.append(Skipped(path, reason))
+            else:
+                wanted.append(file)
+        history = self._history(commit) if wanted else None
+        now = history.commits["time"][-1] if history else 0
+        view = HistoryView(history, now, "") if history else None
+        described = (
+            (
+                Subject(file, content, False),
+                standing_rows(source, file, range(len(source.lines)), view),
+            )
+            for file, content, source in self._read(wanted, work_tree, skipped)
+        )
+        head = None if work_tree and (edits or not commit) else commit
+        return self._result(described, False, history, now, commit, head, skipped)
+
+    def _history(self, commit: str | None) -> History | None:
+        if commit is None or self.repository.is_shallow:
+            return None
+        return history_at(self.repository, commit, self.cache, self.progress)
+
+    def _why_not(self, file: FileDiff) -> str | None:
+        if self.rules.ignores(file.name):
+            return "ignored by the configuration"
+        if not is_authored(file.name):
+            return f"{purpose_of(file.name)} file"
+        if not language_of(file.name):
+            return _NOT_PARSED
+        return None if file.is_regular else "not a regular file"
+
+    def _read(
+        self, files: list[FileDiff], work_tree: bool, skipped: list[Skipped]
+    ) -> Iterator[tuple[FileDiff, bytes, Source]]:
+        """Parse each file, or add it to `skipped`."""
+        contents = (
+            map(self.repository.read_work_file, (file.name for file in files))
+            if work_tree
+            else self.repository.blobs(file.blob for file in files)
+        )
+        for file, content in self.progress(
+            zip(files, contents, strict=True), "Scoring", len(files)
+        ):
+            if content is None:
+                skipped.append(Skipped(file.name, "not a regular file"))
+            elif reason := unreadable_because(content):
+                skipped.append(Skipped(file.name, reason))
+            elif source := parse(file.name, content):
+                yield file, content, source
+
+    def _result(
+        self,
+        described: Iterable[tuple[Subject, Rows]],
+        is_review: bool,
+        history: History | None,
+        now: int,
+        base: str | None,
+        head: str | None,
+        skipped: list[Skipped],
+    ) -> Result:
+        calibration = self.scorer.calibrations[mode_of(diff=is_review, history=bool(history))]
+        files, ranges = score_files(described, self.scorer, calibration)
+        findings = choose_findings(ranges, self.rules, cache(partial(self._past, history, now)))
+        return Result(
+            base, head, findings, sorted(skipped, key=lambda s: s.path), files, bool(history)
+        )
+
+    def _past(self, history: History | None, now: int, subject: Subject) -> Past | None:
+        path = subject.file.old_path
+        if not history or path is None or not history.fixes_to_file(path):
+            return None
+        content = subject.content
+        if subject.file.hunks:
+            [old] = self.repository.blobs([subject.file.old_blob])
+            content = old or b""
+        return Past(history, path, parse(path, content), now)

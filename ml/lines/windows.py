@@ -1,0 +1,98 @@
+"""Cutting files into overlapping windows, and windows into batches for Bugsplorer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ml.lines.bugsplorer import Batch, Bugsplorer
+from ml.lines.config import BugsplorerConfig
+from ml.lines.rows import HISTORY_COLUMNS
+from ml.neural.base import Tokens
+from ml.neural.packing import spans, starts_of
+
+# On a CPU a batch should fit the processor's cache; a GPU needs more to be kept busy.
+_BATCH_ROWS = {"cpu": 1024, "cuda": 16_384}
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Overlapping windows over files whose rows are stored end to end.
+
+    A row that lies in two windows is scored in one: that in which it is further from the edge.
+    """
+
+    starts: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    own_starts: NDArray[np.int64]
+    own_ends: NDArray[np.int64]
+
+    @classmethod
+    def over(cls, file_rows: NDArray[Any], config: BugsplorerConfig) -> "Windows":
+        windows, first = [], 0
+        margin = config.overlap // 2
+        for rows in file_rows.tolist():
+            last = first + rows
+            stop = max(last - config.overlap, first + 1) if rows else first
+            for start in range(first, stop, config.window - config.overlap):
+                end = min(start + config.window, last)
+                own_start = start if start == first else start + margin
+                own_end = end if end == last else end - config.overlap + margin
+                windows.append((start, end - start, own_start, own_end))
+            first = last
+        return cls(*np.array(windows, dtype=np.int64).reshape(-1, 4).T)
+
+    def rows(self, chosen: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        """The rows of these windows, and whether each is scored there."""
+        lengths = self.lengths[chosen]
+        rows = spans(self.starts[chosen], lengths)
+        low, high = (np.repeat(edge[chosen], lengths) for edge in (self.own_starts, self.own_ends))
+        return rows, (low <= rows) & (rows < high)
+
+    def batches(self, order: NDArray[np.int64], rows: int) -> list[NDArray[np.int64]]:
+        """These windows in runs of about so many rows."""
+        batch = (np.cumsum(self.lengths[order]) - 1) // rows
+        return np.split(order, np.flatnonzero(np.diff(batch)) + 1) if len(order) else []
+
+
+@dataclass(frozen=True)
+class Table:
+    """The tokenised rows of many files, end to end."""
+
+    tokens: Tokens
+    texts: NDArray[Any]
+    roles: NDArray[Any]
+    kinds: NDArray[Any]
+    features: NDArray[Any]
+    windows: Windows
+
+    @cached_property
+    def _token_starts(self) -> NDArray[np.int64]:
+        return starts_of(self.tokens.lengths)
+
+    def batch(self, chosen: NDArray[np.int64], hide_history: NDArray[np.bool_] | bool) -> Batch:
+        """The chosen windows, with history hidden from all, none or some of them."""
+        rows, lengths = self.windows.rows(chosen)[0], self.windows.lengths[chosen]
+        distinct, texts = np.unique(self.texts[rows], return_inverse=True)
+        token_counts = self.tokens.lengths[distinct]
+        ids = self.tokens.ids[spans(self._token_starts[distinct], token_counts)]
+        features = self.features[rows].astype(np.float32)
+        features[
+            np.repeat(np.broadcast_to(hide_history, len(chosen)), lengths), HISTORY_COLUMNS
+        ] = 0
+        tokens = Tokens(ids, token_counts)
+        return Batch(tokens, texts, self.roles[rows], self.kinds[rows], features, lengths)
+
+
+@torch.inference_mode()
+def logits_of(model: Bugsplorer, table: Table, hide_history: bool = False) -> NDArray[np.float32]:
+    """One logit for each row."""
+    windows, logits = table.windows, np.zeros(len(table.roles), np.float32)
+    by_length = np.argsort(windows.lengths, kind="stable")
+    for chosen in windows.batches(by_length, _BATCH_ROWS[model.head.weight.device.type]):
+        rows, own = windows.rows(chosen)
+        logits[rows[own]] = model(table.batch(chosen, hide_history)).cpu().numpy()[own]
+    return logits

@@ -1,0 +1,1 @@
+"""What the two models share: layers, devices, the base model and stored weights."""

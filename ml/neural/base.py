@@ -1,0 +1,75 @@
+"""The pretrained base model: its tokeniser, token embeddings and frozen encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from ml.errors import ModelError
+
+DEFAULT_BASE = "ibm-granite/granite-embedding-small-english-r2"
+# The shipped weights fit this revision only.
+_REVISIONS = {DEFAULT_BASE: "2ab6fa8ea2d674564defd37171ae19079b864b33"}
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Texts laid end to end, with no padding."""
+
+    ids: NDArray[np.int32]
+    lengths: NDArray[np.int64]
+
+
+class BaseModel:
+    """Named by its id on huggingface.co, or by a folder that holds the same files."""
+
+    def __init__(self, name: str = DEFAULT_BASE) -> None:
+        self.name = name
+
+    def file(self, name: str) -> Path:
+        if Path(self.name).is_dir():
+            if not (path := Path(self.name, name)).is_file():
+                raise ModelError(f"the base model's folder {self.name} has no {name}")
+            return path
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        revision = _REVISIONS.get(self.name)
+        try:
+            # Asked first, because the downloader may call the hub even for a cached file.
+            cached = try_to_load_from_cache(self.name, name, revision=revision)
+            if isinstance(cached, str):
+                return Path(cached)
+            return Path(hf_hub_download(self.name, name, revision=revision))
+        except Exception as error:  # the hub's client raises many unrelated kinds
+            raise ModelError(
+                f"cannot get the base model {self.name}: {error}\n"
+                "Without access to huggingface.co, set RISKLINE_BASE_MODEL to a folder that "
+                "holds its config.json, tokenizer.json and model.safetensors."
+            ) from error
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        path = self.file("tokenizer.json")
+        try:
+            tokenizer = Tokenizer.from_file(str(path))
+        except Exception as error:  # tokenizers raises nothing more specific
+            raise ModelError(f"cannot read {path}: {error}") from error
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    def tokenize(self, texts: Sequence[str], limit: int, *, special: bool = False) -> Tokens:
+        """Each text alone, cut to `limit` tokens, and never empty."""
+        encoded = self.tokenizer.encode_batch_fast(
+            [f" {text}" for text in texts], add_special_tokens=special
+        )
+        whole = (encoding.ids or [0] for encoding in encoded)
+        # The closing special token stays, as the base model expects.
+        ids = [t[: limit - 1] + t[-1:] if special and len(t) > limit else t[:limit] for t in whole]
+        lengths = np.fromiter(map(len, ids), np.int64, len(ids))
+        return Tokens(np.fromiter(chain.from_iterable(ids), np.int32), lengths)

@@ -1,0 +1,26 @@
+"""Where the models run, and in what precision."""
+
+import torch
+
+from ml.errors import ModelError
+
+
+def choose_device(setting: str) -> torch.device:
+    """`auto` is CUDA where there is one. Asking for CUDA without one is an error, not the CPU."""
+    if setting != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda")
+    if setting == "cuda":
+        raise ModelError("RISKLINE_DEVICE is cuda, but torch finds no CUDA device")
+    return torch.device("cpu")
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether the hardware does bf16 itself. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def fast_precision(device: torch.device) -> torch.autocast:
+    """For the token-level encoders, where the time goes. Heads stay in fp32."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))

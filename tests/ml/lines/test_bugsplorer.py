@@ -1,0 +1,93 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from ml.git.diffs import FileDiff
+from ml.lines.bugsplorer import Batch, Bugsplorer
+from ml.lines.config import PRESETS
+from ml.lines.ranges import MAX_RANGE, merge_lines
+from ml.lines.rows import FEATURES, standing_rows
+from ml.lines.windows import Windows
+from ml.neural import devices
+from ml.neural.base import Tokens
+from ml.syntax.source import parse
+from tests.support import shop
+
+
+def rows_of(text):
+    source = parse("a.py", text.encode())
+    return standing_rows(source, FileDiff("a.py", "a.py"), range(len(source.lines)), None)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_windows_overlap_and_score_every_row_once(preset):
+    config = PRESETS[preset]
+    step = config.window - config.overlap
+    sizes = np.array([0, 1, config.overlap, step, config.window, config.window + 1, 2 * step, 1500])
+    files = np.repeat(np.arange(len(sizes)), sizes)
+
+    windows = Windows.over(sizes, config)
+    rows, own = windows.rows(np.arange(len(windows.starts)))
+
+    assert rows[own].tolist() == list(range(sizes.sum()))
+    assert windows.lengths.max() == config.window
+    assert (files[windows.starts] == files[windows.starts + windows.lengths - 1]).all()
+    assert windows.starts[-2] + windows.lengths[-2] - windows.starts[-1] == config.overlap
+
+
+def test_the_paper_preset_has_the_papers_size_and_learns_from_every_layer():
+    model = Bugsplorer(PRESETS["paper"], torch.randn(20, 768))
+    tokens, zeros = Tokens(np.arange(19, dtype=np.int32), np.array([16, 3])), np.zeros(3, int)
+    features = np.ones((3, len(FEATURES)), np.float32)
+
+    logits = model(Batch(tokens, np.array([0, 1, 0]), zeros, zeros, features, np.array([3])))
+    logits.sum().backward()
+
+    assert logits.shape == (3,)
+    assert all(parameter.grad is not None for parameter in model.parameters())
+    for encoder in (model.line_encoder.encoder, model.line_classifier):  # six of RoBERTa's layers
+        assert sum(parameter.numel() for parameter in encoder.parameters()) == 6 * 7_087_872
+
+
+def test_a_file_scores_the_same_whatever_shares_its_batch(scorer):
+    retry, long = rows_of(shop.RETRY), rows_of(shop.INVOICE * 200)
+
+    [alone], (_, together) = scorer.logits([retry]), scorer.logits([long, retry])
+
+    np.testing.assert_allclose(
+        together, alone, atol=0.02 if devices.has_bf16(torch.device("cpu")) else 1e-4
+    )
+
+
+def test_a_line_is_read_with_its_neighbours(scorer):
+    rows = rows_of(shop.RETRY)
+    other = replace(rows, texts=["while index < len(buffer) - 1:", *rows.texts[1:]])
+
+    before, after = scorer.logits([rows, other])
+
+    assert (np.abs(before - after) > 1e-4).all()
+
+
+def test_bf16_stays_close_to_fp32(scorer, monkeypatch):
+    rows, results = rows_of(shop.RETRY + shop.INVOICE), []
+    for bf16 in (False, True):
+        monkeypatch.setattr(devices, "has_bf16", lambda device, bf16=bf16: bf16)
+        results += scorer.logits([rows])
+
+    assert 0 < np.abs(results[0] - results[1]).max() < 0.05
+
+
+def test_ranges_cover_every_line_and_keep_to_their_limits():
+    chance = random.Random(4)
+    for _ in range(200):
+        lines = np.array(sorted(chance.sample(range(90), chance.randrange(1, 60))))
+        groups = lines // chance.randrange(5, 90)
+        scores = np.array([chance.uniform(0.3, 1) for _ in lines])
+
+        ranges = list(merge_lines(lines, groups, scores))
+
+        assert sorted(line for part in ranges for line in lines[part]) == lines.tolist()
+        assert all(np.ptp(lines[part]) < MAX_RANGE and np.ptp(groups[part]) == 0 for part in ranges)

@@ -1,0 +1,155 @@
+import numpy as np
+import pytest
+
+from ml.git.repository import Repository
+from ml.lines import reviewer as reviewing
+from ml.lines.results import Rules
+from ml.lines.reviewer import Reviewer
+from ml.reasons import plain
+from tests.support import shop as story
+from tests.support.repos import run_git
+
+LOUD = Rules(threshold=lambda path: 0.0, max_comments=25)
+
+
+@pytest.fixture
+def reviewer(shop, scorer, tmp_path):
+    def make(path=shop.path, rules=LOUD, cache="cache"):
+        return Reviewer(Repository(path), scorer, tmp_path / cache, rules)
+
+    return make
+
+
+def lines_of(result):
+    return {file.path: file.lines.tolist() for file in result.files}
+
+
+def scores_of(result):
+    return np.concatenate([file.scores for file in result.files])
+
+
+def reasons_of(result):
+    return {plain(reason) for finding in result.findings for reason in finding.reasons}
+
+
+def test_only_added_code_lines_are_scored(shop, reviewer):
+    cart = story.CART.replace(
+        "add(item);", "add(item);\n        // Once.\n        if (a) {\n b();\n }\n"
+    )
+    head = shop.propose(files={story.CART_PATH: cart, "shop/new.py": '"""Words."""\n\nx = 1\n'})
+
+    result = reviewer().review(shop.fix, head)
+
+    assert lines_of(result) == {
+        "shop/new.py": [3],
+        "shop/retry.py": list(story.NEW_DELAY_LINES),
+        story.CART_PATH: [12, 13],
+    }
+    assert ((scores_of(result) > 0) & (scores_of(result) < 1)).all()
+
+
+def test_rewriting_a_fixed_line_names_the_fix(shop, reviewer):
+    [finding] = [f for f in reviewer().review(shop.fix, shop.propose()).findings if f.inline]
+
+    assert plain(finding.reasons[0]) == (
+        "This hunk replaces code that was fixed once: "
+        f'{shop.fix[:7]} "Fix overflow after 32 attempts".'
+    )
+    assert plain(finding.advice) == f"Check that the case from {shop.fix[:7]} is still handled."
+
+
+def test_a_fix_is_blamed_on_its_own_function_only(shop, reviewer):
+    near = shop.edit("Less jitter", "shop/retry.py", "random.random()", "random.random() / 2")
+    far = shop.edit("Retry more", "shop/retry.py", ">= 500", ">= 429")
+
+    [reason] = reasons_of(reviewer().review(shop.fix, near))
+    assert reason.startswith("`retry_delay` was fixed once in the last two years")
+    assert reasons_of(reviewer().review(near, far)) == {
+        "New code in `should_retry`, in a hunk that replaces 1 line with 1 line."
+    }
+
+
+def test_what_cannot_be_scored_is_skipped_with_a_reason(shop, reviewer):
+    (shop.path / "link.py").symlink_to("shop/retry.py")
+    others = {
+        "logo.png": b"\x89PNG\0",
+        "vendor/six.py": "x = 1\n",
+        "api.py": "# @generated\nx = 1\n",
+        "old/a.py": "x = 1\n",
+        "latin.py": b"name = '\xe9'\ndef broken(:\n",
+    }
+    head = shop.propose(files=others)
+
+    result = reviewer(rules=Rules(ignores=lambda path: path.startswith("old/"))).review(
+        shop.fix, head
+    )
+
+    assert {file.path: file.reason for file in result.skipped} == {
+        "api.py": "generated file",
+        "link.py": "not a regular file",
+        "logo.png": "not Python or Java",
+        "old/a.py": "ignored by the configuration",
+        "vendor/six.py": "vendored file",
+    }
+    assert lines_of(result).keys() == {"latin.py", "shop/retry.py"}
+
+
+def test_files_past_the_line_limit_are_named(shop, reviewer, monkeypatch):
+    monkeypatch.setattr(reviewing, "MAX_ADDED_LINES", 8)
+
+    result = reviewer().review(shop.fix, shop.propose(files={"big.py": "x = 1\n" * 9}))
+
+    assert [(f.path, f.reason) for f in result.skipped] == [
+        ("big.py", "past the limit of 8 added lines")
+    ]
+    assert list(lines_of(result)) == ["shop/retry.py"]
+
+
+def test_tests_are_ranked_last_and_never_inline(shop, reviewer):
+    head = shop.propose(files={"tests/test_invoice.py": story.INVOICE})
+
+    findings = reviewer().review(shop.fix, head).findings
+
+    assert (findings[0].path, findings[-1].path) == ("shop/retry.py", "tests/test_invoice.py")
+    assert {finding.path for finding in findings if finding.inline} == {"shop/retry.py"}
+
+
+def test_moved_and_converted_files_add_nothing(shop, reviewer):
+    shop.git("mv", "shop/invoice.py", "shop/bill.py")
+    head = shop.commit("Tidy", {"shop/retry.py": shop.read("shop/retry.py").replace("\n", "\r\n")})
+
+    result = reviewer().review(shop.fix, head)
+
+    assert (result.findings, result.files, result.skipped) == ([], [], [])
+
+
+def test_neither_the_future_nor_the_cache_changes_a_score(shop, reviewer):
+    head = shop.propose()
+    before = scores_of(reviewer(cache="first").review(shop.fix, head))
+    later = shop.edit("Fix the cap", "shop/retry.py", "MAX_DELAY - base", "MAX_DELAY")
+    reviewer().scan(later, ["shop/retry.py"], work_tree=False)
+
+    for _ in range(2):
+        np.testing.assert_allclose(scores_of(reviewer().review(shop.fix, head)), before, atol=1e-6)
+
+
+def test_a_shallow_clone_is_scored_without_history_and_leaves_no_snapshot(shop, reviewer, tmp_path):
+    head = shop.propose()
+    run_git(tmp_path, "clone", "-q", "--depth=2", f"file://{shop.path}", "shallow")
+
+    result = reviewer(tmp_path / "shallow").review(shop.fix, head)
+
+    assert not result.has_history
+    assert lines_of(result) == {"shop/retry.py": list(story.NEW_DELAY_LINES)}
+    assert not (tmp_path / "cache").exists()
+    assert not np.allclose(scores_of(result), scores_of(reviewer().review(shop.fix, head)))
+
+
+def test_a_scan_of_an_edited_file_keeps_its_history(shop, reviewer):
+    shop.write({"shop/retry.py": "import os\n\n" + shop.read("shop/retry.py")})
+
+    result = reviewer().scan(shop.fix, ["shop/retry.py"], work_tree=True)
+
+    assert result.head is None
+    assert lines_of(result) == {"shop/retry.py": [1, 5, 7, 10, 11, 12, 15, 16]}
+    assert any(reason.startswith("`retry_delay` was fixed once") for reason in reasons_of(result))
