@@ -1,0 +1,1 @@
+"""What faces GitHub and people: the webhook, the client, configuration and the store."""

@@ -1,0 +1,97 @@
+"""Being the App: its JWT, its tokens, and what GitHub's answers mean."""
+
+import time
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import httpx
+from github.Auth import AppAuth
+
+from bot.errors import RateLimitedError, RefusedError, SettingsError, UnavailableError
+from bot.settings import Settings
+
+_HEADERS = {
+    "Accept": "application/vnd.github+json",
+    "User-Agent": "riskline",
+    "X-GitHub-Api-Version": "2022-11-28",
+}
+_TOKEN_MARGIN = 35 * 60  # seconds that a cached token must have left: more than any job takes
+
+
+def app_auth(settings: Settings) -> AppAuth:
+    if not (settings.app_id and settings.private_key):
+        raise SettingsError(f"set {', '.join(settings.missing_credentials())}")
+    # A key in an environment file often has its line breaks written as \n.
+    auth = AppAuth(settings.app_id, settings.private_key.get_secret_value().replace("\\n", "\n"))
+    try:
+        auth.create_jwt()
+    except Exception:  # PyJWT and cryptography each have their own kinds, which may quote the key
+        raise SettingsError(
+            "RISKLINE_PRIVATE_KEY is not the RSA key in PEM that GitHub gave"
+        ) from None
+    return auth
+
+
+class GitHubApp:
+    """Nothing is retried here. A failed job runs again, and looks before it writes."""
+
+    def __init__(self, settings: Settings, write_spacing: float = 1.0) -> None:
+        self._auth = app_auth(settings)
+        self._http = httpx.Client(
+            base_url=settings.github_api_url, headers=_HEADERS, timeout=20, follow_redirects=True
+        )
+        self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self.write_spacing = write_spacing  # seconds; GitHub asks for one between writes
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        return dict(self.send("GET", "/app", self._auth.token).json())
+
+    def token(self, installation_id: int, repository_id: int) -> str:
+        """A token for that one repository."""
+        token, expires = self._tokens.get((installation_id, repository_id), ("", 0))
+        if expires - time.time() < _TOKEN_MARGIN:
+            path = f"/app/installations/{installation_id}/access_tokens"
+            minted = self.send(
+                "POST", path, self._auth.token, {"repository_ids": [repository_id]}
+            ).json()
+            token, expires = (
+                minted["token"],
+                datetime.fromisoformat(minted["expires_at"]).timestamp(),
+            )
+            self._tokens[installation_id, repository_id] = token, expires
+        return token
+
+    def send(self, method: str, url: str, token: str, body: object = None) -> httpx.Response:
+        request = self._http.build_request(
+            method, url, json=body, headers={"Authorization": f"Bearer {token}"}
+        )
+        what = f"{method} {request.url.path}"
+        if request.url.netloc != self._http.base_url.netloc:
+            raise RefusedError(f"{what}: a link leads away from RISKLINE_GITHUB_API_URL", 400)
+        try:
+            response = self._http.send(request)
+        except httpx.HTTPError as error:
+            raise UnavailableError(f"{what}: {type(error).__name__}: {error}") from None
+        if response.is_success:
+            return response
+        if response.status_code == 401:
+            self._tokens = {key: held for key, held in self._tokens.items() if held[0] != token}
+        raise _failure(response, what)
+
+
+def _failure(response: httpx.Response, what: str) -> Exception:
+    status, headers, said = response.status_code, response.headers, response.text[:300]
+    if status in (403, 429):
+        if headers.get("retry-after", "").isdigit():
+            return RateLimitedError(int(headers["retry-after"]))
+        if headers.get("x-ratelimit-remaining") == "0":
+            return RateLimitedError(max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1)
+        if status == 429 or "rate limit" in said.lower():
+            return RateLimitedError(60)
+    message = f"{what}: GitHub answered {status}: {said}"
+    # A token that is only seconds old can get 401.
+    if status == 401 or status >= 500 or "too quickly" in said:
+        return UnavailableError(message)
+    return RefusedError(message, status)

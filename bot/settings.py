@@ -1,0 +1,94 @@
+"""The operator's settings, from RISKLINE_* environment variables."""
+
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.errors import SettingsError
+
+_CREDENTIALS = ("app_id", "private_key", "webhook_secret")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="RISKLINE_", env_ignore_empty=True, validate_default=True
+    )
+
+    home: Path = Path("~/.riskline")
+    app_id: str | None = None
+    private_key: SecretStr | None = None
+    private_key_file: Path | None = None
+    webhook_secret: SecretStr | None = None
+    webhook_secret_file: Path | None = None
+    github_url: str = "https://github.com"
+    github_api_url: str = ""
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    models: Path | None = None  # a folder of trained weights, in place of the shipped ones
+    base_model: str | None = None
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("github_url", "github_api_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        if url and (urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname):
+            raise ValueError("must start with https:// and a host name")
+        return url.rstrip("/")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        self.private_key = _secret("PRIVATE_KEY", self.private_key, self.private_key_file)
+        self.webhook_secret = _secret(
+            "WEBHOOK_SECRET", self.webhook_secret, self.webhook_secret_file
+        )
+        # Follows the web address, so that an Enterprise App's JWT never goes to github.com.
+        host = urlsplit(self.github_url).hostname or ""
+        if not self.github_api_url:
+            hosted = host == "github.com" or host.endswith(".ghe.com")
+            self.github_api_url = f"https://api.{host}" if hosted else f"{self.github_url}/api/v3"
+        return self
+
+    @property
+    def model_source(self) -> tuple[Path | None, str, str | None]:
+        """What loading either model takes: its folder, the device and the base model."""
+        return self.models, self.device, self.base_model
+
+    def missing_credentials(self) -> list[str]:
+        return [f"RISKLINE_{name.upper()}" for name in _CREDENTIALS if not getattr(self, name)]
+
+    def folder(self, *parts: str) -> Path:
+        """A folder under `home`, which only its owner may enter: it holds private code."""
+        folder = self.home.joinpath(*parts)
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SettingsError(f"RISKLINE_HOME cannot be used: {error}") from None
+        return folder
+
+
+def _secret(name: str, value: SecretStr | None, file: Path | None) -> SecretStr | None:
+    if file is None:
+        return value
+    if value:
+        raise SettingsError(f"set RISKLINE_{name} or RISKLINE_{name}_FILE, not both")
+    try:
+        return SecretStr(file.expanduser().read_text("utf-8-sig").strip())
+    except (OSError, UnicodeDecodeError) as error:
+        raise SettingsError(f"cannot read RISKLINE_{name}_FILE: {error}") from None
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = (f"RISKLINE_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise SettingsError("; ".join(problems).replace("Value error, ", "")) from None

@@ -1,0 +1,75 @@
+"""The receiver: verify, store, enqueue, answer."""
+
+from urllib.parse import parse_qs
+
+import structlog
+from fastapi import FastAPI, HTTPException, Request
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.concurrency import run_in_threadpool
+
+from bot.events import Hint, is_signed, read_event
+from bot.queue import Queue
+from bot.settings import Settings
+from bot.store.deliveries import Deliveries
+
+MAX_BODY = 25 * 2**20  # GitHub sends nothing larger
+
+log = structlog.get_logger()
+
+
+def create_app(settings: Settings, deliveries: Deliveries, queue: Queue) -> FastAPI:
+    app = FastAPI(title="Riskline", openapi_url=None)
+
+    def require_credentials() -> str:
+        if (missing := settings.missing_credentials()) or not settings.webhook_secret:
+            raise HTTPException(503, f"Riskline is not set up: it lacks {', '.join(missing)}")
+        return settings.webhook_secret.get_secret_value()
+
+    def accept(guid: str, event: str, hint: Hint | None) -> bool:
+        try:
+            has_work = deliveries.store(guid, event, hint)
+        except SQLAlchemyError as error:
+            log.error("delivery not stored", delivery=guid, error=type(error).__name__)
+            raise HTTPException(503, "the delivery could not be stored") from None
+        if has_work:
+            queue.send(guid)
+        return has_work
+
+    @app.post("/webhook", status_code=202)
+    async def webhook(request: Request) -> dict[str, bool]:
+        secret, headers = require_credentials(), request.headers
+        body = await _read_body(request)
+        if not is_signed(body, headers.get("x-hub-signature-256", ""), secret):
+            raise HTTPException(401, "the signature does not match")
+        guid, event = headers.get("x-github-delivery", ""), headers.get("x-github-event", "")
+        if not (0 < len(guid) <= 100 and 0 < len(event) <= 100):
+            raise HTTPException(400, "X-GitHub-Delivery and X-GitHub-Event are required")
+        try:
+            if headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
+                body = parse_qs(body.decode())["payload"][0].encode()
+            hint = read_event(event, body)
+        except (ValueError, KeyError):
+            raise HTTPException(400, "the payload is malformed") from None
+        return {"queued": await run_in_threadpool(accept, guid, event, hint)}
+
+    @app.get("/healthz")
+    async def alive() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    def ready() -> dict[str, str]:
+        require_credentials()
+        if not deliveries.is_reachable():
+            raise HTTPException(503, "the database does not answer")
+        return {"status": "ok"}
+
+    return app
+
+
+async def _read_body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise HTTPException(413, "the body is larger than any that GitHub sends")
+    return bytes(body)

@@ -1,0 +1,286 @@
+"""The fake's door: HTTP, authentication, redirects, faults, git and webhooks."""
+
+import base64
+import hashlib
+import hmac
+import json
+import os
+import re
+import secrets
+import subprocess
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache, partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx
+import jwt
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.fake_github import openapi
+from tests.fake_github.documents import Documents
+from tests.fake_github.routes import ROUTES
+from tests.fake_github.state import APP_ID, HttpError, Installation, Pull, Repository, Token
+
+WEBHOOK_SECRET = "a secret for tests"
+
+
+@cache
+def app_key():
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def signed_headers(event, body, guid=None, secret=WEBHOOK_SECRET):
+    digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return {
+        "X-GitHub-Event": event,
+        "X-GitHub-Delivery": guid or str(uuid.uuid4()),
+        "X-Hub-Signature-256": f"sha256={digest}",
+        "Content-Type": "application/json",
+        "User-Agent": "GitHub-Hookshot/fake",
+    }
+
+
+@dataclass
+class Fault:
+    """The answer to the next request whose method and path match a pattern."""
+
+    pattern: str
+    status: int
+    headers: dict = field(default_factory=dict)
+    message: str = "Something went wrong"
+    after_storing: bool = False
+
+
+class FakeGitHub:
+    """`violations` lists traffic that the API description forbids, when a variable names one."""
+
+    def __init__(self, folder):
+        self.folder, self.installation = folder, Installation()
+        self.repositories, self.tokens = [], {}
+        self.faults, self.requests, self.violations = [], [], []
+        self._lock, self._webhooks = threading.Lock(), httpx.Client(timeout=10)
+        path = os.environ.get(openapi.VARIABLE)
+        self._description = openapi.load(path) if path else None
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.github = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.show = Documents(self.url)
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+        self._webhooks.close()
+
+    @property
+    def settings(self):
+        key = app_key().private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.TraditionalOpenSSL,
+            serialization.NoEncryption(),
+        )
+        return {
+            "app_id": str(APP_ID),
+            "private_key": key.decode(),
+            "webhook_secret": WEBHOOK_SECRET,
+            "github_url": self.url,
+            "github_api_url": self.show.api,
+        }
+
+    def host(self, source, full_name="acme/shop"):
+        """A repository that can be pushed any commit of a local one."""
+        repository = Repository(full_name, self.folder / uuid.uuid4().hex, self.installation)
+        repository.share_objects_of(source)
+        self.repositories.append(repository)
+        return repository
+
+    def deliver(self, receiver, subject, action="opened", guid=None):
+        event, payload = self.show.event(subject, action)
+        body = json.dumps(payload).encode()
+        headers = signed_headers(event, body, guid)
+        return self._webhooks.post(f"{receiver}/webhook", content=body, headers=headers)
+
+    def answer(self, request):
+        with self._lock:
+            line = f"{request.method} {request.path}"
+            self.requests.append(line)
+            fault = next((f for f in self.faults if re.search(f.pattern, line)), None)
+            if fault is None:
+                return self._dispatch(request)
+            self.faults.remove(fault)
+            if fault.after_storing:
+                self._dispatch(request)
+            raise HttpError(fault.status, fault.message, headers=fault.headers)
+
+    def _dispatch(self, request):
+        if not request.headers.get("User-Agent"):
+            raise HttpError(403, "Please make sure your request has a User-Agent header")
+        if request.headers.get("X-GitHub-Api-Version", "2022-11-28") != "2022-11-28":
+            raise HttpError(400, "Unsupported 'X-GitHub-Api-Version' header")
+        if (request.method, request.path) == ("GET", "/app"):
+            self._require_jwt(request)
+            return self._checked(request, "/app", lambda: (200, self.show.app()))
+        if minting := re.fullmatch(r"/app/installations/(\d+)/access_tokens", request.path):
+            self._require_jwt(request)
+            template = "/app/installations/{installation_id}/access_tokens"
+            return self._checked(request, template, lambda: self._mint(int(minting[1]), request))
+        return self._on_repository(request)
+
+    def _on_repository(self, request):
+        scheme, _, text = request.headers.get("Authorization", "").partition(" ")
+        token = self._token(text if scheme in ("Bearer", "token") else "")
+        named = re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)", request.path)
+        if not named:
+            raise HttpError(404, "Not Found")
+        repository = request.repository = self._repository(named[1] or int(named[2]), token)
+        request.rest, request.show = named[3], self.show
+        if named[1] and named[1] != repository.full_name:
+            location = {"Location": f"{self.show.api}/repositories/{repository.id}{request.rest}"}
+            raise HttpError(301 if request.method == "GET" else 307, "Moved", headers=location)
+
+        for method, template, pattern, permission, handler in ROUTES:
+            if method == request.method and (found := pattern.match(request.rest)):
+                if permission == "issues" and isinstance(
+                    repository.issues.get(int(found[1])), Pull
+                ):
+                    permission = "pull_requests"
+                _require_permission(token, permission, "read" if method == "GET" else "write")
+                if repository.archived and method != "GET":
+                    raise HttpError(403, "Repository was archived so is read-only.")
+                template = "/repos/{owner}/{repo}" + template
+                return self._checked(request, template, partial(handler, request, *found.groups()))
+        raise HttpError(404, "Not Found")
+
+    def _checked(self, request, template, handler):
+        description, where = self._description, (request.method, template)
+        if description is None:
+            return handler()
+        if problems := description.request_problems(*where, request.query, request.json):
+            self.violations += [(*where, problem) for problem in problems]
+            raise HttpError(422, f"Invalid request: {problems[0]}")
+        status, body = handler()
+        self.violations += [
+            (*where, p) for p in description.response_problems(*where, status, body)
+        ]
+        return status, body
+
+    def _require_jwt(self, request):
+        scheme, _, text = request.headers.get("Authorization", "").partition(" ")
+        try:
+            required = {"require": ["iat", "exp", "iss"]}
+            claims = jwt.decode(
+                text, app_key().public_key(), ["RS256"], required, issuer=str(APP_ID)
+            )
+        except jwt.InvalidTokenError:
+            raise HttpError(401, "A JSON web token could not be decoded") from None
+        if scheme != "Bearer" or claims["exp"] > time.time() + 600:
+            raise HttpError(401, "'Expiration time' claim ('exp') is too far in the future")
+
+    def _mint(self, installation_id, request):
+        installation, asked = self.installation, request.json or {}
+        if installation_id != installation.id:
+            raise HttpError(404, "Not Found")
+        if installation.suspended:
+            raise HttpError(403, "This installation has been suspended")
+        installed = {repository.id for repository in self.repositories}
+        wanted = set(asked.get("repository_ids", installed))
+        if not wanted <= installed:
+            raise HttpError(422, "There is at least one repository that is not accessible")
+        # Both the old short form and the new long one.
+        long = f"{APP_ID}_{secrets.token_urlsafe(180)}.{secrets.token_urlsafe(200)}"
+        text = "ghs_" + (secrets.token_hex(18) if len(self.tokens) % 2 else long)
+        token = self.tokens[text] = Token(
+            wanted, dict(installation.permissions), time.time() + 3600
+        )
+        expiry = datetime.fromtimestamp(token.expires, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return 201, {"token": text, "expires_at": expiry, "permissions": token.permissions}
+
+    def _token(self, text):
+        token = self.tokens.get(text)
+        if token is None or token.expires < time.time():
+            raise HttpError(401, "Bad credentials", headers={"WWW-Authenticate": "Basic"})
+        return token
+
+    def _repository(self, name_or_id, token):
+        current = [r for r in self.repositories if name_or_id in (r.id, r.full_name)]
+        found = current or [r for r in self.repositories if name_or_id in r.former_names]
+        if not found or found[0].id not in token.repository_ids:
+            raise HttpError(404, "Not Found")  # as for any private repository that is out of sight
+        return found[0]
+
+    def serve_git(self, request, name, rest):
+        credentials = request.headers.get("Authorization", "").removeprefix("Basic ")
+        user, _, text = base64.b64decode(credentials).decode().partition(":")
+        token = self._token(text if user == "x-access-token" else "")
+        repository = self._repository(name, token)
+        _require_permission(token, "contents", "read")
+        env = {
+            "PATH": os.environ["PATH"],
+            "GIT_PROJECT_ROOT": str(repository.path),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "PATH_INFO": rest,
+            "REQUEST_METHOD": request.method,
+            "QUERY_STRING": request.raw_query,
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+            "HTTP_GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+        }
+        done = subprocess.run(
+            ["git", "http-backend"], input=request.body, env=env, capture_output=True
+        )
+        head, _, content = done.stdout.partition(b"\r\n\r\n")
+        request.reply_headers |= dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
+        return int(request.reply_headers.pop("Status", "200")[:3]), content
+
+
+def _require_permission(token, permission, level):
+    if token.permissions.get(permission) not in ("write", level):
+        needed = {"X-Accepted-GitHub-Permissions": f"{permission}={level}"}
+        raise HttpError(403, "Resource not accessible by integration", headers=needed)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def _handle(self):
+        url, github = urlsplit(self.path), self.server.github
+        request = SimpleNamespace(
+            method=self.command,
+            path=url.path.removeprefix("/api/v3"),
+            raw_query=url.query,
+            query=dict(parse_qsl(url.query)),
+            headers=self.headers,
+            body=self.rfile.read(int(self.headers.get("Content-Length", 0))),
+            reply_headers={"Content-Type": "application/json"},
+        )
+        try:
+            if git := re.fullmatch(r"/([^/]+/[^/]+)\.git(/.*)", url.path):
+                status, content = github.serve_git(request, *git.groups())
+            else:
+                request.json = json.loads(request.body) if request.body else None
+                status, document = github.answer(request)
+                content = json.dumps(document).encode()
+        except HttpError as error:
+            status, content = error.status, json.dumps(error.body).encode()
+            request.reply_headers |= error.headers
+        self.send_response(status)
+        for name, value in (request.reply_headers | {"Content-Length": len(content)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_PATCH = _handle
+
+    def log_message(self, *_):
+        pass

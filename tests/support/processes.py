@@ -1,0 +1,78 @@
+"""Riskline's own processes, started as an operator would start them."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+from sqlalchemy import select
+
+from bot.store.tables import Delivery, State
+
+RISKLINE = (sys.executable, "-m", "cli")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(condition, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def outcome_of(database, guid, seconds=120):
+    """Waits for a delivery's job to end."""
+    ended = Delivery.state.in_([State.DONE, State.FAILED])
+
+    def outcome():
+        with database.connect() as connection:
+            return connection.scalar(select(Delivery.outcome).where(Delivery.guid == guid, ended))
+
+    return wait_for(outcome, f"delivery {guid}", seconds)
+
+
+def environment(settings):
+    """With none of the caller's own credentials or services; its choice of models stays."""
+    kept = ("RISKLINE_MODELS", "RISKLINE_BASE_MODEL", "RISKLINE_DEVICE")
+    clean = {k: v for k, v in os.environ.items() if k in kept or not k.startswith("RISKLINE_")}
+    return clean | {f"RISKLINE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def running(*arguments, settings, log):
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            [*RISKLINE, *arguments], env=environment(settings), stdout=output, stderr=output
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
+
+
+@contextmanager
+def serving(settings, log):
+    """Gives the process, with its address as `url`."""
+    port = free_port()
+    with running("serve", "--port", str(port), settings=settings, log=log) as process:
+        process.url = f"http://127.0.0.1:{port}"
+
+        def answers():
+            assert process.poll() is None, log.read_text()
+            with suppress(httpx.TransportError):
+                return httpx.get(f"{process.url}/healthz").is_success
+
+        wait_for(answers, "the receiver")
+        yield process

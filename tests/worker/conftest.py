@@ -1,0 +1,62 @@
+import json
+import uuid
+
+import pytest
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from bot.events import read_event
+from bot.github.app import GitHubApp
+from bot.settings import Settings
+from bot.store.database import connect, migrate
+from bot.store.deliveries import Deliveries
+from bot.store.tables import Delivery, now
+from worker.context import Services
+from worker.jobs import handle
+
+
+class Worker:
+    """The jobs, run in this process against the fake GitHub, real git and SQLite."""
+
+    def __init__(self, github, services):
+        self.github, self.services = github, services
+        self.session = Session(services.database)
+
+    def store(self, subject, action="opened"):
+        event, payload = self.github.show.event(subject, action)
+        guid, hint = str(uuid.uuid4()), read_event(event, json.dumps(payload).encode())
+        Deliveries(self.services.database).store(guid, event, hint)
+        return guid
+
+    def run(self, guid):
+        """At once, however long the job was put off for. Gives the delivery's row."""
+        self.session.execute(update(Delivery).values(not_before=now()))
+        self.session.commit()
+        handle(self.services, guid)
+        return self.session.get(Delivery, guid)
+
+    def handle(self, subject, action="opened"):
+        return self.run(self.store(subject, action))
+
+    def rows(self, table):
+        return self.session.scalars(select(table)).all()
+
+
+@pytest.fixture
+def worker(github, scorer, locator, tmp_path):
+    settings = Settings(**github.settings, home=tmp_path / "home")
+    database = connect(settings)
+    migrate(database)
+    app = GitHubApp(settings, write_spacing=0)
+    worker = Worker(github, Services(settings, database, app, scorer, locator))
+    with worker.session:
+        yield worker
+
+
+@pytest.fixture
+def configure(shop, hosted):
+    def commit_to_main(text):
+        shop.git("checkout", "--quiet", "main")
+        hosted.push(shop.commit("Configure", {".github/riskline.yml": text}))
+
+    return commit_to_main
