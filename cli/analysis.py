@@ -1,0 +1,129 @@
+"""review, scan, locate and config check."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from cli.options import AllLines, Format, Output, Repo
+from ml.errors import AnalysisError
+
+if TYPE_CHECKING:
+    from ml.lines.results import Result
+
+config = typer.Typer(help="Work with .github/riskline.yml.", no_args_is_help=True)
+
+
+def review(
+    base: Annotated[
+        str | None, Option(metavar="REV", help="By default, the repository's default branch.")
+    ] = None,
+    head: Annotated[str | None, Option(metavar="REV", help="By default, HEAD.")] = None,
+    repo: Repo = Path(),
+    output: Output = Format.TEXT,
+    all_lines: AllLines = False,
+) -> None:
+    """Rank the lines that a change adds.
+
+    Reviews from the merge base to the head. With neither option: this branch with its
+    uncommitted work, or else the last commit.
+    """
+    from cli.local import Local
+    from ml.git.revisions import review_range
+
+    local = Local(repo)
+    start, end = review_range(local.repository, base, head)
+    result = local.reviewer(local.configuration(start).rules).review(start, end)
+    _print_lines(result, output, all_lines, is_review=True)
+
+
+def scan(
+    paths: Annotated[list[Path] | None, Argument(help="Files or folders; by default all.")] = None,
+    rev: Annotated[
+        str | None, Option(metavar="REV", help="By default the work tree, or HEAD if it is bare.")
+    ] = None,
+    repo: Repo = Path(),
+    output: Output = Format.TEXT,
+    all_lines: AllLines = False,
+) -> None:
+    """Rank every code line of files as they stand."""
+    from cli.local import Local
+
+    local = Local(repo)
+    on_disk = rev is None and local.repository.work_tree is not None
+    commit = local.repository.find("HEAD") if on_disk else local.repository.resolve(rev or "HEAD")
+    files = local.source_files(None if on_disk else commit, paths or [])
+    rules = replace(local.configuration(commit).rules, max_comments=0)
+    result = local.reviewer(rules).scan(commit, files, work_tree=on_disk)
+    _print_lines(result, output, all_lines, is_review=False)
+
+
+def _print_lines(result: "Result", output: Format, all_lines: bool, *, is_review: bool) -> None:
+    from cli import as_json, as_text
+
+    if output is Format.JSON:
+        print(json.dumps(as_json.lines(result, all_lines)))
+    else:
+        as_text.lines(result, all_lines, is_review=is_review)
+
+
+def locate(
+    title: Annotated[str | None, Option(help="The report's title.")] = None,
+    body_file: Annotated[
+        typer.FileText | None,
+        Option(encoding="utf-8-sig", errors="replace", help="Its body; - for standard input."),
+    ] = None,
+    rev: Annotated[str, Option(metavar="REV", help="The commit whose files to rank.")] = "HEAD",
+    top: Annotated[int, Option(min=1, help="How many files to list.")] = 5,
+    batch: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="JSON Lines of id, base_commit, title and body. Prints JSON."),
+    ] = None,
+    repo: Repo = Path(),
+    output: Output = Format.TEXT,
+) -> None:
+    """Rank the files that a bug report may concern."""
+    if (title is None) == (batch is None) or (batch and body_file):
+        raise typer.BadParameter("give --title, with or without --body-file, or else --batch")
+    from cli import as_json, as_text
+    from cli.local import Local
+    from cli.progress import show_progress
+    from ml.datasets import read_rows
+    from ml.issues.index import SearchIndex
+    from ml.issues.report import Report
+    from ml.issues.results import suggestion
+
+    local = Local(repo)
+    body = body_file.read() if body_file else ""
+    if "\0" in body:
+        raise AnalysisError("the body is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+    rows = read_rows(batch, ("id", "title")) if batch else [{"title": title, "body": body}]
+    commits = [local.repository.resolve(row.get("base_commit") or rev) for row in rows]
+
+    from ml.issues.locator import Locator
+
+    locator = Locator(*local.settings.model_source)
+    index = SearchIndex(local.repository, local.cache, show_progress)
+    for row, commit in zip(rows, commits, strict=True):
+        report, settings = Report(row["title"], row.get("body")), local.configuration(commit).values
+        ranked = locator.rank(index, commit, report, settings.ignores)
+        sure = bool(
+            suggestion(ranked, report, settings.triage.threshold, settings.triage.max_files)
+        )
+        if batch or output is Format.JSON:
+            identity = {"id": row["id"]} if batch else {}
+            print(json.dumps(identity | as_json.files(ranked[:top], sure)), flush=True)
+        else:
+            as_text.files(ranked[:top], sure)
+
+
+@config.command()
+def check(file: Path, output: Output = Format.TEXT) -> None:
+    """Validate a configuration file. As JSON, print the settings that it gives."""
+    from bot.repo_config import parse_config
+
+    values = parse_config(file.read_bytes(), str(file))
+    print(values.model_dump_json() if output is Format.JSON else f"{file} is valid.")

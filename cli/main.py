@@ -1,0 +1,35 @@
+"""The entry point. Commands import what they need when they run, so that --help is quick."""
+
+import os
+import sys
+
+import typer
+
+from bot.errors import ServiceError
+from cli import analysis, models, service
+from ml.errors import AnalysisError
+from ml.text import printable
+
+app = typer.Typer(
+    help="Where to look in a pull request, and which files an issue concerns.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (analysis.review, analysis.scan, analysis.locate):
+    app.command()(command)
+app.add_typer(analysis.config, name="config")
+for operation in (service.serve, service.worker, service.migrate):
+    app.command()(operation)
+app.add_typer(models.train, name="train")
+app.add_typer(models.evaluate, name="evaluate")
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="riskline")
+    except (AnalysisError, ServiceError, OSError) as error:
+        lines = "\n".join(map(printable, str(error).splitlines()))
+        sys.exit(f"riskline: {lines}")

@@ -1,0 +1,98 @@
+"""Signed webhooks in, posts and rows out, with Riskline in processes of its own."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from bot.settings import Settings
+from bot.store.database import connect
+from bot.store.tables import Delivery, Review, Triage, now
+from tests.support import shop as story
+from tests.support.processes import RISKLINE, environment, free_port, outcome_of, running, serving
+
+
+@pytest.fixture
+def settings(github, tmp_path):
+    return {**github.settings, "home": tmp_path / "home"}
+
+
+@pytest.mark.parametrize("deployment", ["embedded", "postgres and redis"])
+def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_path):
+    if deployment != "embedded":
+        settings["database_url"] = request.getfixturevalue("postgres_url")
+        settings["broker_url"] = request.getfixturevalue("redis_url")
+    hosted.push(shop.commit("Configure", {".github/riskline.yml": "review: {threshold: 0}"}))
+    pull, issue = hosted.open_pull(shop.propose()), hosted.open_issue(story.TITLE, story.BODY)
+    log, database = tmp_path / "log", connect(Settings(**settings))
+    request.addfinalizer(database.dispose)
+    request.addfinalizer(lambda: print(log.read_text()))
+
+    with ExitStack() as stack:
+        processes = [stack.enter_context(serving(settings, log))]
+        if deployment != "embedded":
+            processes.append(stack.enter_context(running("worker", settings=settings, log=log)))
+        for guid, subject in (("a", pull), ("a", pull), ("b", issue), ("c", pull)):
+            assert github.deliver(processes[0].url, subject, guid=guid).status_code == 202
+        for guid in "abc":
+            outcome_of(database, guid)
+
+    assert {process.returncode for process in processes} == {0}
+    [_], [inline], [comment] = pull.reviews, pull.review_comments, issue.comments
+    assert inline["path"] == "shop/retry.py"
+    assert {inline["line"], inline.get("start_line", inline["line"])} <= set(story.NEW_DELAY_LINES)
+    assert "1. [`shop/invoice.py`]" in comment["body"]
+    with Session(database) as session:
+        assert session.scalars(select(Delivery.state)).all() == ["done"] * 3
+        [review], [triage] = session.scalars(select(Review)), session.scalars(select(Triage))
+        assert (review.head, review.findings[0].path) == (pull.head, "shop/retry.py")
+        assert (triage.number, triage.suggestions[0].path) == (issue.number, "shop/invoice.py")
+    assert not any(token in log.read_text() for token in github.tokens)
+
+
+def test_a_delivery_outlives_a_lost_message_and_a_killed_receiver(
+    settings, github, hosted, tmp_path
+):
+    issue, log = hosted.open_issue(story.TITLE, story.BODY), tmp_path / "log"
+    database = connect(Settings(**settings))
+    with serving({**settings, "broker_url": f"redis://127.0.0.1:{free_port()}"}, log) as server:
+        assert github.deliver(server.url, issue, guid="a").status_code == 202
+        server.kill()
+    with database.begin() as connection:  # spares the test half a minute's wait
+        connection.execute(update(Delivery).values(due_at=now()))
+
+    with serving(settings, log):
+        assert outcome_of(database, "a").startswith("suggested")
+
+    assert len(issue.comments) == 1
+
+
+@pytest.mark.parametrize("command", ["serve", "worker"])
+def test_it_will_not_start_without_its_models(settings, tmp_path, command):
+    env = environment({**settings, "models": tmp_path / "absent"})
+
+    done = subprocess.run(
+        [*RISKLINE, command], env=env, capture_output=True, text=True, timeout=120
+    )
+
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("riskline: cannot load Bugsplorer from")
+
+
+def test_the_demo_prints_what_was_posted(shop):
+    shop.propose()
+
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.demo", shop.path],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert "Inline comment on shop/retry.py" in done.stdout
+    assert "Comment on the issue: Fix overflow after 32 attempts" in done.stdout
