@@ -77,7 +77,7 @@ class PathRule(_Section):
 
 class ReviewConfig(_Section):
     enabled: bool = True
-    threshold: Probability = 0.1  # as on the card of the shipped line model
+    threshold: Probability = 0.11  # as on the card of the shipped line model
     max_comments: int = Field(3, ge=0, le=25)
     fail_above: Probability | None = None
     drafts: bool = False

@@ -52,7 +52,7 @@ def train_lines(
     corpus: Corpus = None,
     work: Work = None,
     preset: Preset = Preset.COMPACT,
-    epochs: Epochs = 2,
+    epochs: Epochs = 4,
     seed: Seed = 0,
     processes: Processes = _PROCESSES,
 ) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_RANGE = 15  # lines
-_LEAST_SHARE = 0.5  # of the riskiest line's probability, for a neighbour to join its range
+_LEAST_SHARE = 0.3  # of the riskiest line's probability, for a neighbour to join its range
 
 
 def sigmoid(logits: NDArray[Any]) -> NDArray[np.float64]:
