@@ -30,7 +30,15 @@ from ml.paths import Purpose, purpose_of
 from ml.syntax.languages import SOURCE_PATTERNS
 from tests.demo import commit_config
 from tests.fake_github import FakeGitHub
-from tests.support.processes import RISKLINE, environment, outcome_of, running, serving, wait_for
+from tests.support.processes import (
+    RISKLINE,
+    environment,
+    outcome_if_ended,
+    outcome_of,
+    running,
+    serving,
+    wait_for,
+)
 
 RUNS = 20
 
@@ -39,8 +47,11 @@ def report(what, figure):
     print(f"{what:<62}{figure}", flush=True)
 
 
-def spread(seconds):
-    return f"median {np.median(seconds):.2f} s, p95 {np.quantile(seconds, 0.95):.2f} s"
+def spread(runs):
+    """Leaves out the first, which fetches and indexes, and any that had nothing to post."""
+    seconds = list(filter(None, list(runs)[1:]))
+    median, p95 = np.quantile(seconds, [0.5, 0.95])
+    return f"median {median:.2f} s, p95 {p95:.2f} s, of {len(seconds)}"
 
 
 def changes_of(repository, least, most):
@@ -130,14 +141,14 @@ def time_service(repository, scratch):
         database, answers = connect(Settings(**settings)), []
 
         def until_posted(subject, posts):
-            guid, before, started = str(uuid.uuid4()), len(posts), time.monotonic()
+            guid, started = str(uuid.uuid4()), time.monotonic()
             answers.append(
                 github.deliver(processes[0].url, subject, guid=guid).elapsed.total_seconds()
             )
-            wait_for(lambda: len(posts) > before, "a post", 1800)
+            wait_for(lambda: posts or outcome_if_ended(database, guid), "a post", 600)
             seconds = time.monotonic() - started
             outcome_of(database, guid)
-            return seconds
+            return seconds if posts else None
 
         def review(commit):
             hosted.push(commit.parent, "base")
@@ -151,12 +162,11 @@ def time_service(repository, scratch):
 
         for least, most in ((200, 400), (4, 10)):
             commits = changes_of(repository, least, most)
-            seconds = list(map(review, commits))[1:]  # the first fetches and indexes
-            report(f"webhook to review, {least} to {most} added lines", spread(seconds))
-        for state in ("not yet cached", "cached"):
             report(
-                f"webhook to issue comment, vectors {state}", spread(list(map(triage, commits))[1:])
+                f"webhook to review, {least} to {most} added lines", spread(map(review, commits))
             )
+        for state in ("not yet cached", "cached"):
+            report(f"webhook to issue comment, vectors {state}", spread(map(triage, commits)))
         report(
             "webhook answer",
             f"median {1000 * np.median(answers):.0f} ms, most {1000 * max(answers):.0f} ms",

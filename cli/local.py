@@ -1,5 +1,6 @@
 """A repository on this machine, with the settings, cache and configuration that go with it."""
 
+import gc
 import hashlib
 import os
 from collections.abc import Sequence
@@ -34,6 +35,7 @@ class Local:
         from ml.lines.scorer import LineScorer
 
         scorer = LineScorer(*self.settings.model_source)
+        gc.freeze()  # or each collection during the work would walk all of torch again
         return Reviewer(self.repository, scorer, self.cache, rules, show_progress)
 
     def source_files(self, commit: str | None, targets: Sequence[Path]) -> list[str]:

@@ -1,5 +1,6 @@
 """The Celery task. Only pool processes import torch; their parent never does."""
 
+import gc
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ def _services() -> "Services":
 def _warm_up(**_: object) -> None:
     start_logging()
     _services()
+    gc.freeze()  # or each collection during a job would walk all of torch again
 
 
 @shared_task(name=TASK)  # type: ignore[untyped-decorator]

@@ -5,6 +5,7 @@ import zlib
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +36,7 @@ def author_key(author: str) -> int:
     return zlib.crc32(author.encode())
 
 
-@dataclass(frozen=True, slots=True)
-class Fix:
+class Fix(NamedTuple):
     sha: str
     title: str
     time: int
@@ -57,7 +57,10 @@ class History:
     file_commits: dict[str, "array[int]"] = field(default_factory=dict)
     folder_commits: dict[str, "array[int]"] = field(default_factory=dict)
     fixes: dict[int, Fix] = field(default_factory=dict)  # by commit number
-    fixed_by: dict[int, int] = field(default_factory=dict)  # origin: the fix that changed it
+    # Each line that a fix changed, and that fix.
+    blames: dict[str, "array[int]"] = field(
+        default_factory=lambda: {"origin": integers(), "commit": integers()}
+    )
 
     def __len__(self) -> int:
         return len(self.commits["time"])
@@ -122,14 +125,10 @@ class History:
     def _blame(self, replaced: "array[int]", commit: int) -> None:
         times, written_by = self.commits["time"], self.hunks["commit"]
         for origin in replaced:
-            self.fixed_by[origin] = commit
+            self.blames["origin"].append(origin)
+            self.blames["commit"].append(commit)
             age = times[commit] - times[written_by[origin >> OFFSET_BITS]]
             self.commits["blamed"][commit] += age <= YEAR
-
-    def fixed_within_year(self, origin: int, since: int) -> bool:
-        """The label: whether a fix changed this line in the year after the given time."""
-        commit = self.fixed_by.get(origin)
-        return commit is not None and self.commits["time"][commit] - since <= YEAR
 
     def fixes_to_lines(self, path: str, start: int, end: int) -> list[Fix]:
         """The fixes that wrote `lines[start:end]` of a file or their forerunners, newest first."""

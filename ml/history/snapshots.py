@@ -4,7 +4,6 @@ import json
 import zipfile
 from array import array
 from contextlib import closing, suppress
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from ml.progress import Progress, silent
 from ml.syntax.languages import SOURCE_PATTERNS
 
 _FORMAT = "history-1"  # a cache: change this with the layout or the rule, and it is rebuilt
-_TABLES = ("commits", "hunks", "origins", "file_commits", "folder_commits")
+_TABLES = ("commits", "hunks", "blames", "origins", "file_commits", "folder_commits")
 _MILESTONE_EVERY = 2000  # commits; these snapshots stay, and an interrupted pass resumes at one
 _RECENT_KEPT = 8
 
@@ -55,7 +54,7 @@ def _save(history: History, path: Path) -> None:
     tables = {name: getattr(history, name) for name in _TABLES}
     about = {
         "head": history.head,
-        "fixes": [[number, *astuple(fix)] for number, fix in history.fixes.items()],
+        "fixes": [[number, *fix] for number, fix in history.fixes.items()],
         "lengths": {
             name: {key: len(values) for key, values in table.items()}
             for name, table in tables.items()
@@ -67,7 +66,6 @@ def _save(history: History, path: Path) -> None:
             file,
             about=np.frombuffer(json.dumps(about).encode(), np.uint8),
             values=np.frombuffer(values, np.int64),
-            fixed_by=np.array(list(history.fixed_by.items()), np.int64),
         )
 
 
@@ -77,12 +75,11 @@ def _load(path: Path) -> History | None:
         with path.open("rb") as file, np.load(file) as stored:
             about = json.loads(stored["about"].tobytes())
             values = array("q", stored["values"].tobytes())
-            fixed_by = dict(stored["fixed_by"].tolist())
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         path.unlink(missing_ok=True)
         return None
     fixes = {number: Fix(*fields) for number, *fields in about["fixes"]}
-    history, start = History(about["head"], fixes=fixes, fixed_by=fixed_by), 0
+    history, start = History(about["head"], fixes=fixes), 0
     for name, lengths in about["lengths"].items():
         for key, length in lengths.items():
             getattr(history, name)[key] = values[start : start + length]

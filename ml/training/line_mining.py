@@ -21,7 +21,8 @@ from ml.git.diffs import FileDiff
 from ml.git.repository import Repository
 from ml.history.features import HistoryView
 from ml.history.fixes import YEAR
-from ml.history.index import OFFSET_BITS, History
+from ml.history.index import History
+from ml.history.labels import Labels
 from ml.lines.change import Change
 from ml.lines.config import BugsplorerConfig
 from ml.lines.rows import FEATURES, Rows, changed_rows, standing_rows
@@ -117,25 +118,21 @@ class _Miner:
     ) -> None:
         self.repository, self.changes, self.sampling = repository, changes, sampling
         self.random = random.Random(seed)
-        self.future = History()  # gives labels, and never features
+        future = History()  # gives labels, and never features
         # Each commit that has had a year to be fixed: its files, and whether a fix came to each.
         self.judged: dict[int, dict[str, bool]] = {}
         written: dict[tuple[int, str], range] = {}
         for number, (commit, files) in enumerate(changes):
-            first = len(self.future.hunks["commit"])
-            self.future.apply(commit, files)
+            first = len(future.hunks["commit"])
+            future.apply(commit, files)
             if not self._is_judged(number):
                 continue
             for file in (file for file in files if file.path):
                 if file.added and is_authored(file.name):
                     written[number, file.name] = range(first, first + len(file.hunks))
                 first += len(file.hunks)
-        times, writers = self.future.commits["time"], self.future.hunks["commit"]
-        fixed_hunks = {
-            origin >> OFFSET_BITS
-            for origin in self.future.fixed_by
-            if self.future.fixed_within_year(origin, times[writers[origin >> OFFSET_BITS]])
-        }
+        self.labels = Labels(future)
+        fixed_hunks = self.labels.defective_hunks()
         for (number, path), hunks in written.items():
             self.judged.setdefault(number, {})[path] = not fixed_hunks.isdisjoint(hunks)
 
@@ -201,13 +198,13 @@ class _Miner:
         for path, origins in past.origins.items():
             for start in range(0, len(origins), _SLICE_LINES):
                 if purpose_of(path) is Purpose.PRODUCT:
-                    ahead = self.future.fixed_by.keys() & origins[start : start + _SLICE_LINES]
-                    fixed = any(self.future.fixed_within_year(o, commit.time) for o in ahead)
+                    piece = origins[start : start + _SLICE_LINES]
+                    fixed = any(self.labels.fixed_within_year(o, commit.time) for o in piece)
                     strata[fixed].append((path, start))
         weights = {
-            piece: weight
+            place: weight
             for pieces in strata.values()
-            for piece, weight in self._sample(pieces, self.sampling.scan_slices).items()
+            for place, weight in self._sample(pieces, self.sampling.scan_slices).items()
         }
         tree, view = self.repository.tree(commit.sha), HistoryView(past, commit.time, "")
         pieces = [(path, start) for path, start in weights if path in tree]
@@ -222,7 +219,7 @@ class _Miner:
     def _labelled(self, past: History, path: str, rows: Rows, weight: float) -> _Example:
         origins, now = past.origins[path], past.commits["time"][-1]
         labels = [
-            scored and self.future.fixed_within_year(origins[line], now)
+            scored and self.labels.fixed_within_year(origins[line], now)
             for line, scored in zip(rows.lines.tolist(), rows.scored.tolist(), strict=True)
         ]
         return _Example(len(past) - 1, weight, rows, labels)

@@ -28,15 +28,14 @@ def wait_for(condition, what, seconds=120):
     return result
 
 
-def outcome_of(database, guid, seconds=120):
-    """Waits for a delivery's job to end."""
+def outcome_if_ended(database, guid):
     ended = Delivery.state.in_([State.DONE, State.FAILED])
+    with database.connect() as connection:
+        return connection.scalar(select(Delivery.outcome).where(Delivery.guid == guid, ended))
 
-    def outcome():
-        with database.connect() as connection:
-            return connection.scalar(select(Delivery.outcome).where(Delivery.guid == guid, ended))
 
-    return wait_for(outcome, f"delivery {guid}", seconds)
+def outcome_of(database, guid, seconds=120):
+    return wait_for(lambda: outcome_if_ended(database, guid), f"delivery {guid}", seconds)
 
 
 def environment(settings):

@@ -8,6 +8,7 @@ from ml.git.repository import Repository
 from ml.history import snapshots
 from ml.history.features import HISTORY_FEATURES, HistoryView
 from ml.history.index import OFFSET_BITS
+from ml.history.labels import Labels
 from ml.history.snapshots import history_at
 from tests.support.repos import DAY, EPOCH
 
@@ -64,7 +65,7 @@ def test_a_line_is_defective_if_a_fix_changes_it_within_a_year(repo, at, title, 
     repo.commit("Indent", {"moved.py": "a = 1\n  b = 2\nc = 3\n"}, days_later=0)
     repo.edit(title, "moved.py", "b = 2", "b = 20", days_later=days)
 
-    written, future = at(first).origins["a.py"], at()
+    written, future = at(first).origins["a.py"], Labels(at())
 
     assert [future.fixed_within_year(origin, EPOCH) for origin in written] == labels
 
