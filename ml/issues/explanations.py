@@ -1,22 +1,23 @@
 """Why a file may be the one that a report concerns. Each reason can be checked."""
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from ml.issues.report import Report
-from ml.issues.retrieval import Candidate
-from ml.issues.terms import count_terms
+from ml.issues.retrieval import Candidate, Pool
 from ml.reasons import Code, CommitLink, Reason
 
 _REASONS = 3
 _NAMES = 3
+_LEAST_RARITY = 1.0  # as BM25 has it: a word in over a third of all files singles out none
 _RARE = 3  # among the candidates: evidence that more of them share singles out none
 
 
-def explain(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -> list[Reason]:
-    found = list(islice(_specific(candidate, report, pool), _REASONS))
-    return found or list(_shared_words(candidate, report))
+def explain(candidate: Candidate, report: Report, pool: Pool) -> list[Reason]:
+    found = list(islice(_specific(candidate, report, pool.candidates), _REASONS))
+    return found or list(_shared_words(candidate, report, pool.rarity))
 
 
 def _listed(names: Sequence[bytes]) -> Reason:
@@ -52,11 +53,15 @@ def _specific(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -
             yield ("A commit with a similar title changed it: ", link, ".")
 
 
-def _shared_words(candidate: Candidate, report: Report) -> Iterator[Reason]:
+def _shared_words(
+    candidate: Candidate, report: Report, rarity: Mapping[int, float]
+) -> Iterator[Reason]:
+    """Those that did most for its match: rare elsewhere, frequent here, and best in the title."""
     counts = dict(candidate.file.terms.tolist())
-    uses = {
-        word: min((counts.get(term, 0) for term in count_terms(word)[:, 0].tolist()), default=0)
-        for word in report.title_words
+    weights = {
+        word: rarity[term] * math.log1p(counts[term]) * (3 if word in report.title_words else 1)
+        for term, word in report.word_for_term.items()
+        if term in counts and rarity[term] >= _LEAST_RARITY
     }
-    if shared := sorted(filter(uses.get, uses), key=lambda word: (-uses[word] * len(word), word)):
-        yield ("It shares words with the title: ", *_listed(shared), ".")
+    if shared := sorted(weights, key=lambda word: (-weights[word], word)):
+        yield ("It shares words with the report: ", *_listed(shared), ".")

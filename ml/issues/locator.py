@@ -56,7 +56,7 @@ class Locator:
         [logits] = self.model([query])
         probabilities = log_probabilities(logits, self.scale, self.shift)[:-1].exp().tolist()
         ranked = [
-            RankedFile(c.file.path, probability, _symbols(c), explain(c, report, candidates))
+            RankedFile(c.file.path, probability, _symbols(c), explain(c, report, pool))
             for c, probability in zip(candidates, probabilities, strict=True)
         ]
         ranked.sort(key=lambda file: -file.probability)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from ml.issues.terms import Terms, count_terms, exact_terms, words_in
+from ml.issues.terms import Terms, count_terms, exact_terms, terms_of, words_in
 
 MAX_CHARACTERS = 65_536  # GitHub's own limit for a body
 _MAX_QUOTES = 40
@@ -66,6 +66,12 @@ class Report:
     @cached_property
     def title_words(self) -> set[bytes]:
         return set(words_in(_encoded(self.title)))
+
+    @cached_property
+    def word_for_term(self) -> dict[int, bytes]:
+        """A whole word of the report for each term that has one, the title's where it can be."""
+        words = [*sorted(self.words), *sorted(self.title_words)]
+        return {terms[-1]: word for word in words if (terms := terms_of(word))}
 
     @cached_property
     def code_words(self) -> set[bytes]:

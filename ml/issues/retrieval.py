@@ -76,6 +76,7 @@ class Pool:
     candidates: list[Candidate]
     features: NDArray[np.float32]  # [candidates, FEATURES]
     rest: list[str]  # the paths of all other files, likeliest first
+    rarity: dict[int, float]  # of each of the report's terms, among all files
 
 
 def retrieve(
@@ -86,7 +87,7 @@ def retrieve(
 ) -> Pool:
     files = [file for file in index.files(commit) if not ignores(file.path)]
     if not files:
-        return Pool([], np.zeros((0, len(FEATURES)), np.float32), [])
+        return Pool([], np.zeros((0, len(FEATURES)), np.float32), [], {})
     documents = Documents([file.terms for file in files])
     matches = documents.search(report.terms)
     references, frames = by_reference(files, report)
@@ -123,4 +124,5 @@ def retrieve(
         for place, number in enumerate(best.tolist())
     ]
     features = np.column_stack([evidence[name] for name in FEATURES]).astype(np.float32)
-    return Pool(candidates, features, [files[number].path for number in rest])
+    rarity = dict(zip(matches.terms.tolist(), matches.rarity.tolist(), strict=True))
+    return Pool(candidates, features, [files[number].path for number in rest], rarity)

@@ -31,7 +31,7 @@ def words_in(text: bytes) -> list[bytes]:
 
 
 @lru_cache(maxsize=300_000)
-def _terms_of(word: bytes) -> tuple[int, ...]:
+def terms_of(word: bytes) -> tuple[int, ...]:
     """`readTimeouts` gives the terms read, timeout and, as a whole, readtimeouts."""
     parts = [part.lower() for part in _PARTS.findall(word[:100].decode(errors="replace"))]
     terms = _STEMMER.stemWords([p for p in parts if len(p) > 1 and p not in _STOP_WORDS])
@@ -47,7 +47,7 @@ def _as_terms(counts: dict[int, int]) -> Terms:
 def count_terms(text: bytes) -> Terms:
     counts: dict[int, int] = {}
     for word, count in Counter(words_in(text)).items():
-        for term in _terms_of(word):
+        for term in terms_of(word):
             counts[term] = counts.get(term, 0) + count
     return _as_terms(counts)
 

@@ -8,6 +8,7 @@ from ml.history.fixes import YEAR
 from ml.history.index import Fix, History
 from ml.lines.structure import BRANCHING
 from ml.reasons import Code, CommitLink, Reason, counted
+from ml.syntax.flow import Kind
 from ml.syntax.source import Function, Source
 
 _FIXES_SHOWN = 2
@@ -109,12 +110,13 @@ def _structure(place: Place) -> Iterator[tuple[Reason, Reason | None]]:
             (f"These lines hold {share} in ", Code(function.name), f", which is {length} long."),
             ("Check that a test takes each way through these lines.",),
         )
-    bits = sum(1 << index for index in here)
-    users = [i for i, sources in enumerate(graph.computation) if sources & bits and i not in here]
+    assignments = sum(1 << i for i in here if graph.statements[i].kind is Kind.ASSIGNMENT)
+    later = range(max(here, default=0) + 1, len(graph.statements))
+    users = [index for index in later if graph.computation[index] & assignments]
     if len(users) > 1:
         first = source.span(graph.statements[users[0]]).start + 1
         yield (
-            (f"{len(users)} other statements use values set here, from line {first} on.",),
+            (f"{len(users)} later statements use values set here, from line {first} on.",),
             ("Check that those statements can take every value set here, empty ones included.",),
         )
 

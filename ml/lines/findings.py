@@ -66,17 +66,14 @@ def _chunks(described: Iterable[tuple[Subject, Rows]]) -> Iterator[list[tuple[Su
 def choose_findings(
     ranges: list[Range], rules: Rules, past_of: Callable[[Subject], Past | None]
 ) -> list[Finding]:
-    """Product code first, riskiest first. Tests and examples never get an inline comment."""
-
-    def is_product(candidate: Range) -> bool:
-        return purpose_of(candidate.subject.file.name) is Purpose.PRODUCT
-
+    """Riskiest first. Tests and examples are listed only when alone, and never inline."""
+    product = [r for r in ranges if purpose_of(r.subject.file.name) is Purpose.PRODUCT]
     findings: list[Finding] = []
     commented: list[Range] = []
-    for candidate in sorted(ranges, key=lambda r: (not is_product(r), -r.probability)):
+    for candidate in sorted(product or ranges, key=lambda r: -r.probability):
         inline = (
-            len(commented) < rules.max_comments
-            and is_product(candidate)
+            bool(product)
+            and len(commented) < rules.max_comments
             and candidate.probability >= rules.threshold(candidate.subject.file.name)
             and not any(_adjoin(candidate, other) for other in commented)
         )

@@ -52,6 +52,12 @@ def test_a_title_alone_is_enough(shop, index, locator, title, path):
     assert locator.rank(index, commit, Report(title, None))[0].path == path
 
 
+def test_shared_words_leave_out_those_that_most_files_have(shop, index, locator):
+    [first, *_] = locator.rank(index, shop.fix, Report("Wrong return for a large attempt", None))
+
+    assert list(map(plain, first.reasons)) == ["It shares words with the report: `attempt`."]
+
+
 @pytest.mark.parametrize(
     ("title", "body"),
     [

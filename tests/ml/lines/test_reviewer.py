@@ -105,13 +105,24 @@ def test_files_past_the_line_limit_are_named(shop, reviewer, monkeypatch):
     assert list(lines_of(result)) == ["shop/retry.py"]
 
 
-def test_tests_are_ranked_last_and_never_inline(shop, reviewer):
-    head = shop.propose(files={"tests/test_invoice.py": story.INVOICE})
+def test_tests_are_scored_but_listed_only_when_alone_and_never_inline(shop, reviewer):
+    base = shop.propose()
+    head = shop.commit("Test it", {"tests/test_invoice.py": story.INVOICE})
 
-    findings = reviewer().review(shop.fix, head).findings
+    both, alone = reviewer().review(shop.fix, head), reviewer().review(base, head)
 
-    assert (findings[0].path, findings[-1].path) == ("shop/retry.py", "tests/test_invoice.py")
-    assert {finding.path for finding in findings if finding.inline} == {"shop/retry.py"}
+    assert "tests/test_invoice.py" in lines_of(both)
+    assert {finding.path for finding in both.findings} == {"shop/retry.py"}
+    assert {(f.path, f.inline) for f in alone.findings} == {("tests/test_invoice.py", False)}
+
+
+def test_only_later_uses_of_an_assignment_are_a_reason(shop, reviewer):
+    loop = "def f(xs):\n    for x in xs:\n        g(n)\n        n = x\n        h(n)\n    return n\n"
+    base = shop.commit("Add", {"a.py": loop})
+
+    result = reviewer().review(base, shop.edit("Change", "a.py", "n = x", "n = x + 1"))
+
+    assert reasons_of(result) == {"2 later statements use values set here, from line 5 on."}
 
 
 def test_moved_and_converted_files_add_nothing(shop, reviewer):
