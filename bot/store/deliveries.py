@@ -56,7 +56,7 @@ class Deliveries:
         waiting = (Delivery.guid == guid, Delivery.state == State.PENDING)
         taking = (
             update(Delivery)
-            .where(*waiting, Delivery.not_before <= now())
+            .where(*waiting, Delivery.not_before.is_(None) | (Delivery.not_before <= now()))
             .values(state=State.RUNNING, attempts=Delivery.attempts + 1, due_at=_in(LEASE_SECONDS))
             .returning(*Delivery.__table__.columns)
         )

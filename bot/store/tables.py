@@ -64,7 +64,7 @@ class Delivery(Table):
     number: Mapped[int | None]
     state: Mapped[str]
     attempts: Mapped[int] = mapped_column(default=0)
-    not_before: Mapped[datetime] = mapped_column(default=now)
+    not_before: Mapped[datetime | None]  # set once the job has been put off
     due_at: Mapped[datetime]  # when the sweep sends it again; for a running job, its lease
     outcome: Mapped[str | None]
 

@@ -56,9 +56,8 @@ def upgrade() -> None:
         received_at=_TIME,
         state=sa.Text,
         attempts=sa.BigInteger,
-        not_before=_TIME,
         due_at=_TIME,
-        optional={"job": sa.Text, "installation_id": sa.BigInteger, **subject, "outcome": sa.Text},
+        optional={"job": sa.Text, "installation_id": sa.BigInteger, **subject, "not_before": _TIME, "outcome": sa.Text},
     )
     _table(
         "reviews",

@@ -47,6 +47,12 @@ def test_only_one_worker_gets_a_delivery(deliveries):
     assert list(filter(None, claims)) == [Claim("a", 1, HINT)]
 
 
+def test_a_worker_whose_clock_is_behind_still_starts_at_once(deliveries, wait):
+    wait(-5)
+
+    assert deliveries.claim("a")
+
+
 def test_a_redelivery_is_work_only_after_a_failure(deliveries):
     deliveries.finish(deliveries.claim("a"), State.FAILED, "refused")
     assert deliveries.store("a", "pull_request", HINT)

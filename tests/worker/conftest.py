@@ -10,7 +10,7 @@ from bot.github.app import GitHubApp
 from bot.settings import Settings
 from bot.store.database import connect, migrate
 from bot.store.deliveries import Deliveries
-from bot.store.tables import Delivery, now
+from bot.store.tables import Delivery
 from worker.context import Services
 from worker.jobs import handle
 
@@ -30,7 +30,7 @@ class Worker:
 
     def run(self, guid):
         """At once, however long the job was put off for. Gives the delivery's row."""
-        self.session.execute(update(Delivery).values(not_before=now()))
+        self.session.execute(update(Delivery).values(not_before=None))
         self.session.commit()
         handle(self.services, guid)
         return self.session.get(Delivery, guid)
