@@ -17,13 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (analysis.review, analysis.scan, analysis.locate):
-    app.command()(command)
+app.command()(analysis.review)
+app.command()(analysis.scan)
+app.command()(analysis.locate)
+app.command()(service.serve)
+app.command()(service.worker)
+app.command()(service.migrate)
+app.command()(models.train)
+app.command()(models.evaluate)
 app.add_typer(analysis.config, name="config")
-for operation in (service.serve, service.worker, service.migrate):
-    app.command()(operation)
-app.add_typer(models.train, name="train")
-app.add_typer(models.evaluate, name="evaluate")
 
 
 def main() -> None:

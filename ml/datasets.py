@@ -10,6 +10,9 @@ from ml.errors import AnalysisError
 
 Row = dict[str, Any]
 
+CHANGE_FIELDS = ("repo", "commit", "lines", "defective")
+REPORT_FIELDS = ("id", "repo", "base_commit", "title", "files")
+
 
 def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     opener = gzip.open if path.suffix == ".gz" else open

@@ -21,8 +21,6 @@ from ml.progress import Progress
 from ml.syntax.languages import SOURCE_PATTERNS
 from ml.training.corpus import open_clone
 
-FIELDS = ("repo", "commit", "lines", "defective")
-
 _COMMENTED_SHARE = 0.1
 
 

@@ -64,12 +64,14 @@ def text_of(node: Node | None) -> bytes:
     return (node.text or b"") if node else b""
 
 
+def child(node: Node | None, name: str) -> Node | None:
+    return node.child_by_field_name(name) if node else None
+
+
 def parts(node: Node | None) -> list[Node]:
     """A node's named children, less comments. Broken code may lack any node."""
     return (
-        [child for child in node.named_children if not child.is_extra or child.is_error]
-        if node
-        else []
+        [part for part in node.named_children if not part.is_extra or part.is_error] if node else []
     )
 
 
@@ -102,7 +104,7 @@ class Flow(ABC):
 
     def function(self, node: Node) -> None:
         self.in_function = True
-        body = node.child_by_field_name("body")
+        body = child(node, "body")
         self.add(Kind.DEFINITION, node, self.parameters(node), until=body)
         self.body(body)
 

@@ -9,7 +9,7 @@ import tree_sitter
 import tree_sitter_java
 from tree_sitter import Node
 
-from ml.syntax.flow import Effects, Flow, Kind, parts, text_of
+from ml.syntax.flow import Effects, Flow, Kind, child, parts, text_of
 from ml.syntax.language import Language
 
 _JUMPS = {
@@ -43,10 +43,6 @@ _PATTERNS = {"type_pattern", "record_pattern_component", "inferred_parameters"}
 _LOOPS = ("while_statement", "for_statement", "enhanced_for_statement")
 
 
-def _field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
-
-
 class JavaFlow(Flow):
     """Each declaration makes a variable of its own, so a local never stands for a field."""
 
@@ -67,7 +63,7 @@ class JavaFlow(Flow):
                 self.sequence(parts(node) if node.type in _BLOCKS else [node])
 
     def parameters(self, function: Node) -> Effects:
-        return self.effects(_field(function, "parameters"))
+        return self.effects(child(function, "parameters"))
 
     def visit(self, node: Node) -> None:
         kind = node.type
@@ -88,16 +84,16 @@ class JavaFlow(Flow):
         elif kind in ("try_statement", "try_with_resources_statement"):
             self._try(node)
         elif kind == "synchronized_statement":
-            self.add(Kind.WITH, node, self.effects(parts(node)[0]), until=_field(node, "body"))
-            self.body(_field(node, "body"))
+            self.add(Kind.WITH, node, self.effects(parts(node)[0]), until=child(node, "body"))
+            self.body(child(node, "body"))
         elif kind == "labeled_statement":
             self._labelled(node)
         elif kind in _BLOCKS:
             self.body(node)
         elif kind in _TYPES + _FUNCTIONS and not self.in_function:
-            self.add(Kind.DEFINITION, node, Effects(), until=_field(node, "body"))
+            self.add(Kind.DEFINITION, node, Effects(), until=child(node, "body"))
             if kind in _TYPES:
-                self.body(_field(node, "body"))
+                self.body(child(node, "body"))
         else:
             self.add(_SIMPLE.get(kind, Kind.OTHER), node, self.effects(node))
 
@@ -107,7 +103,7 @@ class JavaFlow(Flow):
             self._switch(inner)
             return
         effects = self.effects(node)
-        receiver = self._owner(_field(inner, "object"))
+        receiver = self._owner(child(inner, "object"))
         # By convention a capital starts a class or a constant, which a call does not change.
         if receiver and not receiver.removeprefix(b"this.")[:1].isupper():
             effects.updates.add(receiver)
@@ -117,16 +113,16 @@ class JavaFlow(Flow):
         arms = []
         rest: Node | None = node
         while rest and rest.type == "if_statement":
-            arms.append((rest, _field(rest, "condition"), _field(rest, "consequence")))
-            rest = _field(rest, "alternative")
+            arms.append((rest, child(rest, "condition"), child(rest, "consequence")))
+            rest = child(rest, "alternative")
         self.branches(arms, rest)
 
     def _loop(self, node: Node) -> None:
-        body, condition = _field(node, "body"), _field(node, "condition")
+        body, condition = child(node, "body"), child(node, "condition")
         with self._scope():
             if node.type == "enhanced_for_statement":
-                effects, endless = self.effects(_field(node, "value")), False
-                self._declare(_field(node, "name"), effects)
+                effects, endless = self.effects(child(node, "value")), False
+                self._declare(child(node, "name"), effects)
             else:
                 effects = self.effects(*(part for part in parts(node) if part != body))
                 endless = text_of(condition).strip(b"() ") in (b"", b"true")
@@ -134,8 +130,8 @@ class JavaFlow(Flow):
             self.loop(head, body, endless=endless, label=self._labels.get(node.id))
 
     def _do(self, node: Node) -> None:
-        first, condition = len(self.statements), _field(node, "condition")
-        self.body(_field(node, "body"))
+        first, condition = len(self.statements), child(node, "condition")
+        self.body(child(node, "body"))
         labels = (None, self._labels.get(node.id))
         self.frontier = self.frontier + self.land(Kind.CONTINUE, first - 1, labels)
         test = self.add(Kind.LOOP, condition or node, self.effects(condition))
@@ -152,8 +148,8 @@ class JavaFlow(Flow):
         self.frontier = self.frontier + self.land(Kind.BREAK, before, (label,))
 
     def _switch(self, node: Node) -> None:
-        block = _field(node, "body")
-        head = self.add(Kind.CONDITION, node, self.effects(_field(node, "condition")), until=block)
+        block = child(node, "body")
+        head = self.add(Kind.CONDITION, node, self.effects(child(node, "condition")), until=block)
         exits, unmatched = [], [head]
         entered: list[int] = []  # the labels from which control falls through to here
         self.frontier = []
@@ -175,15 +171,15 @@ class JavaFlow(Flow):
         self.frontier = exits + self.frontier + unmatched + self.land(Kind.BREAK, head)
 
     def _try(self, node: Node) -> None:
-        body = _field(node, "body")
+        body = child(node, "body")
         handlers = [part for part in parts(node) if part.type == "catch_clause"]
         cleanup = next((parts(p)[-1] for p in parts(node) if p.type == "finally_clause"), None)
         with self._scope():
-            head = self.add(Kind.TRY, node, self.effects(_field(node, "resources")), until=body)
+            head = self.add(Kind.TRY, node, self.effects(child(node, "resources")), until=body)
             self.attempt(head, body, handlers, None, cleanup)
 
     def handler(self, node: Node) -> None:
-        body = _field(node, "body")
+        body = child(node, "body")
         with self._scope():
             head = self.add(Kind.HANDLER, node, self.effects(parts(node)[0]), until=body)
             with self.under(head):
@@ -200,8 +196,8 @@ class JavaFlow(Flow):
 
     def _variable(self, node: Node | None) -> bytes | None:
         """The variable that a node is: a local, or a field with or without `this`."""
-        if node and node.type == "field_access" and text_of(_field(node, "object")) == b"this":
-            return b"this." + text_of(_field(node, "field"))
+        if node and node.type == "field_access" and text_of(child(node, "object")) == b"this":
+            return b"this." + text_of(child(node, "field"))
         if node and node.type == "identifier":
             name = text_of(node)
             return self._names.get(name) or b"this." + name
@@ -228,17 +224,17 @@ class JavaFlow(Flow):
                     effects.uses.add(name)
                 children = [] if name else children[:1]
             elif kind in ("method_invocation", *_FUNCTIONS):
-                method = _field(node, "name")
-                children = [child for child in children if child != method]
+                method = child(node, "name")
+                children = [part for part in children if part != method]
             elif kind in ("assignment_expression", "update_expression"):
                 children = self._assign(node, effects)
             elif kind in _DECLARERS:
-                declared = _field(node, "name")
+                declared = child(node, "name")
                 self._declare(declared, effects)
-                children = [child for child in children if child != declared]
+                children = [part for part in children if part != declared]
             elif kind in _PATTERNS:
-                for child in children:
-                    self._declare(child if child.type == "identifier" else None, effects)
+                for part in children:
+                    self._declare(part if part.type == "identifier" else None, effects)
                 children = []
             elif kind in ("lambda_expression", "class_body", "block"):
                 self._names = self._names.new_child()
@@ -253,7 +249,7 @@ class JavaFlow(Flow):
         children = parts(node)
         if name := self._variable(children[0]):
             effects.defines.add(name)
-            return children[1:] if text_of(_field(node, "operator")) == b"=" else children
+            return children[1:] if text_of(child(node, "operator")) == b"=" else children
         if owner := self._owner(children[0]):
             effects.updates.add(owner)
         return children

@@ -6,7 +6,7 @@ import tree_sitter
 import tree_sitter_python
 from tree_sitter import Node
 
-from ml.syntax.flow import Effects, Flow, Kind, parts, text_of
+from ml.syntax.flow import Effects, Flow, Kind, child, parts, text_of
 from ml.syntax.language import Language
 
 _JUMPS = {
@@ -37,18 +37,14 @@ _TARGET_FIELDS = {
 }
 
 
-def _field(node: Node | None, name: str) -> Node | None:
-    return node.child_by_field_name(name) if node else None
-
-
 def _block(clause: Node | None) -> Node | None:
     return next((part for part in parts(clause) if part.type == "block"), None)
 
 
 def _variable(node: Node | None) -> bytes | None:
     """The variable that a node is: a name, or an attribute of `self`."""
-    if node and node.type == "attribute" and text_of(_field(node, "object")) == b"self":
-        return b"self." + text_of(_field(node, "attribute"))
+    if node and node.type == "attribute" and text_of(child(node, "object")) == b"self":
+        return b"self." + text_of(child(node, "attribute"))
     return text_of(node) if node and node.type == "identifier" else None
 
 
@@ -76,7 +72,7 @@ class PythonFlow(Flow):
         self.sequence(parts(node))
 
     def parameters(self, function: Node) -> Effects:
-        return Effects(defines=_bound_names(_field(function, "parameters")))
+        return Effects(defines=_bound_names(child(function, "parameters")))
 
     def visit(self, node: Node) -> None:
         kind = node.type
@@ -87,7 +83,7 @@ class PythonFlow(Flow):
         elif kind == "if_statement":
             clauses = [node, *node.children_by_field_name("alternative")]
             otherwise = _block(clauses.pop()) if clauses[-1].type == "else_clause" else None
-            self.branches([(c, _field(c, "condition"), _block(c)) for c in clauses], otherwise)
+            self.branches([(c, child(c, "condition"), _block(c)) for c in clauses], otherwise)
         elif kind in ("for_statement", "while_statement"):
             self._loop(node)
         elif kind == "try_statement":
@@ -104,7 +100,7 @@ class PythonFlow(Flow):
             self._definition(node)
         elif kind in _IMPORTS:
             names = node.children_by_field_name("name")
-            bound = {text_of(_field(name, "alias") or name).split(b".")[0] for name in names}
+            bound = {text_of(child(name, "alias") or name).split(b".")[0] for name in names}
             self.add(Kind.IMPORT, node, Effects(defines=bound))
         elif node.is_error:
             self.body(node)
@@ -116,19 +112,19 @@ class PythonFlow(Flow):
         if inner.type == "string":  # a docstring
             return
         effects = self.effects(node)
-        method = _field(inner, "function")
+        method = child(inner, "function")
         if method and method.type == "attribute":
-            receiver = _owner(_field(method, "object"))
+            receiver = _owner(child(method, "object"))
             if receiver and receiver != b"self":
                 effects.updates.add(receiver)
         self.add(_EXPRESSIONS.get(inner.type, Kind.OTHER), node, effects)
 
     def _loop(self, node: Node) -> None:
-        condition = _field(node, "condition")
-        effects = self.effects(condition, _field(node, "right"))
-        self._assign(_field(node, "left"), effects)
+        condition = child(node, "condition")
+        effects = self.effects(condition, child(node, "right"))
+        self._assign(child(node, "left"), effects)
         head = self.add(Kind.LOOP, node, effects, until=_block(node))
-        otherwise = _block(_field(node, "alternative"))
+        otherwise = _block(child(node, "alternative"))
         self.loop(head, _block(node), endless=text_of(condition) == b"True", otherwise=otherwise)
 
     def _try(self, node: Node) -> None:
@@ -150,20 +146,20 @@ class PythonFlow(Flow):
         exits: list[int] = []
         for case in parts(_block(node)):
             patterns = [part for part in parts(case) if part.type == "case_pattern"]
-            effects = self.effects(_field(case, "guard"))
+            effects = self.effects(child(case, "guard"))
             _capture(patterns, effects)
             with self.under(test):  # a case is tried only if the one before it failed
                 test = self.add(Kind.CASE, case, effects, until=_block(case))
             with self.under(test):
                 self.body(_block(case))
             exits += self.frontier
-            catches_all = [text_of(p) for p in patterns] == [b"_"] and not _field(case, "guard")
+            catches_all = [text_of(p) for p in patterns] == [b"_"] and not child(case, "guard")
             self.frontier = [] if catches_all else [test]
         self.frontier = exits + self.frontier
 
     def _definition(self, node: Node) -> None:
-        effects = self.effects(_field(node, "superclasses"))
-        effects.defines.add(text_of(_field(node, "name")))
+        effects = self.effects(child(node, "superclasses"))
+        effects.defines.add(text_of(child(node, "name")))
         if self.in_function:  # a closure uses the outer variables that it does not shadow
             inner = self.effects(_block(node))
             effects.uses |= inner.uses - inner.defines - self.parameters(node).defines
@@ -191,16 +187,16 @@ class PythonFlow(Flow):
                 elif kind == "keyword_argument":
                     pending += node.named_children[1:]
                 elif kind in _TARGET_FIELDS:
-                    target = _field(node, _TARGET_FIELDS[kind])
+                    target = child(node, _TARGET_FIELDS[kind])
                     pending += self._assign(target, effects)
                     reads_too = kind == "augmented_assignment"
                     pending += (part for part in parts(node) if reads_too or part != target)
                 elif kind in ("lambda", "function_definition"):
-                    own = _bound_names(_field(node, "parameters"))
+                    own = _bound_names(child(node, "parameters"))
                     scopes.append((parts(node)[-1:], shadowed | own))
                 elif kind in _COMPREHENSIONS:
                     loops = [part for part in parts(node) if part.type == "for_in_clause"]
-                    own = {name for loop in loops for name in _bound_names(_field(loop, "left"))}
+                    own = {name for loop in loops for name in _bound_names(child(loop, "left"))}
                     # The first iterable is evaluated outside the comprehension's scope.
                     pending += loops[0].children_by_field_name("right") if loops else []
                     scopes.append((parts(node), shadowed | own))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from ml.datasets import Row, read_rows
+from ml.datasets import REPORT_FIELDS, Row, read_rows
 from ml.errors import AnalysisError
 from ml.git.commits import read_commits
 from ml.issues.index import SearchIndex
@@ -17,8 +17,6 @@ from ml.progress import Progress
 from ml.training.corpus import open_clone
 from ml.training.settings import TrainingRun
 from ml.training.stages import run_stage, stage_folder
-
-REPORT_FIELDS = ("id", "repo", "base_commit", "title", "files")
 
 _MOST_FILES = 8  # a fix that touches more does not say where the fault was
 # Python reports are scarce, so more of them are taken from each repository.
