@@ -57,7 +57,13 @@ def upgrade() -> None:
         state=sa.Text,
         attempts=sa.BigInteger,
         due_at=_TIME,
-        optional={"job": sa.Text, "installation_id": sa.BigInteger, **subject, "not_before": _TIME, "outcome": sa.Text},
+        optional={
+            "job": sa.Text,
+            "installation_id": sa.BigInteger,
+            **subject,
+            "not_before": _TIME,
+            "outcome": sa.Text,
+        },
     )
     _table(
         "reviews",
