@@ -28,7 +28,7 @@ from ml.lines.rows import FEATURES
 from ml.neural.base import Tokens
 from ml.paths import Purpose, purpose_of
 from ml.syntax.languages import SOURCE_PATTERNS
-from tests.demo import commit_config
+from tests.demo import commit_config, open_pull
 from tests.fake_github import FakeGitHub
 from tests.support.processes import (
     RISKLINE,
@@ -151,8 +151,7 @@ def time_service(repository, scratch):
             return seconds if posts else None
 
         def review(commit):
-            hosted.push(commit.parent, "base")
-            pull = hosted.open_pull(commit.sha, commit.title, base="base")
+            pull = open_pull(hosted, commit)
             return until_posted(pull, pull.reviews)
 
         def triage(commit):

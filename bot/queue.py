@@ -55,6 +55,7 @@ def celery_app(settings: Settings) -> Celery:
     else:
         messages = str(settings.folder("queue", "messages"))
         broker = {
+            "broker_url": "localhost",  # unused, but kombu warns of a broker with no host
             "broker_transport": f"{__name__}:FolderTransport",
             "broker_transport_options": {
                 "data_folder_in": messages,

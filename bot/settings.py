@@ -43,6 +43,13 @@ class Settings(BaseSettings):
             raise ValueError("must start with https:// and a host name")
         return url.rstrip("/")
 
+    @field_validator("broker_url")
+    @classmethod
+    def _redis_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://")):
+            raise ValueError("must start with redis:// or rediss://")
+        return url
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         self.private_key = _secret("PRIVATE_KEY", self.private_key, self.private_key_file)

@@ -26,17 +26,27 @@ CONFIG = "review: {threshold: 0, max_comments: 2}\ntriage: {threshold: 0}\n"
 
 
 def choose_commits(repository):
-    """The latest sizeable change to product code, and a title that can stand for a report."""
+    """The latest sizeable change to product code, and the latest fix, to stand for a report."""
     shas = repository.run("rev-list", "--first-parent", "-n200", repository.resolve("HEAD"))
-    commits = [c for c in read_commits(repository, shas.decode().split()) if c.parent]
-    changes = [
-        (commit, sum(f.added for f in files if purpose_of(f.name) is Purpose.PRODUCT), files)
-        for commit, files in with_diffs(repository, commits, SOURCE_PATTERNS)
-    ]
-    change, added, _ = max(changes, key=lambda entry: min(entry[1], 20), default=(None, 0, None))
-    if not added:
-        raise AnalysisError("the demo needs a commit, after the first, that adds Python or Java")
-    return change, next((c for c, _, files in changes if is_fix(c.title, files)), change).title
+    commits = read_commits(repository, shas.decode().split())
+    changes = dict(with_diffs(repository, commits, SOURCE_PATTERNS))
+
+    def size(commit):
+        return sum(f.added for f in changes[commit] if purpose_of(f.name) is Purpose.PRODUCT)
+
+    change = max(commits, key=lambda c: (bool(c.parent and size(c)), min(size(c), 20)))
+    return change, next((c for c in commits if is_fix(c.title, changes[c])), change)
+
+
+def open_pull(hosted, change):
+    base, head = change.parent, change.sha
+    if not base:  # a first commit: propose its files to an empty project
+        who = ("-c", "user.name=Demo", "-c", "user.email=demo@example.com")
+        empty = run_git(hosted.path, "mktree", stdin=b"")
+        base = hosted.git(*who, "commit-tree", "-m", "Nothing yet", empty)
+        head = hosted.git(*who, "commit-tree", "-m", change.title, "-p", base, f"{head}^{{tree}}")
+    hosted.push(base, "base")
+    return hosted.open_pull(head, change.title, base="base")
 
 
 def commit_config(hosted, parent):
@@ -56,17 +66,17 @@ def show(heading, body=""):
 
 def demonstrate(source, scratch):
     repository = Repository(source)
-    change, title = choose_commits(repository)
+    change, fix = choose_commits(repository)
     with FakeGitHub(scratch / "github") as github:
         hosted = github.host(source, "demo/project")
-        commit_config(hosted, change.parent)
+        commit_config(hosted, fix.parent or fix.sha)
         settings = {**github.settings, "home": scratch / "home"}
         show("Starting Riskline beside a fake GitHub, with this .github/riskline.yml", CONFIG)
         with serving(settings, scratch / "log") as server:
             database = connect(Settings(home=settings["home"], database_url=None))
-            pull = hosted.open_pull(change.sha, change.title)
+            pull = open_pull(hosted, change)
             github.deliver(server.url, pull, guid="review").raise_for_status()
-            issue = hosted.open_issue(title)
+            issue = hosted.open_issue(fix.title)
             github.deliver(server.url, issue, guid="triage").raise_for_status()
             outcomes = [(job, outcome_of(database, job, 1800)) for job in ("review", "triage")]
 
@@ -78,7 +88,7 @@ def demonstrate(source, scratch):
     for run in hosted.check_runs:
         show(f"Check run: {run['output']['title']}", run["output"]["summary"])
     for comment in issue.comments:
-        show(f"Comment on the issue: {title}", comment["body"])
+        show(f"Comment on the issue: {issue.title}", comment["body"])
     show("Jobs in the database", "\n".join(f"{job}: {outcome}" for job, outcome in outcomes))
 
 

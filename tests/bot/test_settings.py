@@ -32,7 +32,12 @@ def test_the_api_follows_the_web_address(web, api):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("DEVICE", "gpu"), ("GITHUB_URL", "github.com"), ("PRIVATE_KEY_FILE", "absent.pem")],
+    [
+        ("DEVICE", "gpu"),
+        ("BROKER_URL", "localhost:6379"),
+        ("GITHUB_URL", "github.com"),
+        ("PRIVATE_KEY_FILE", "absent.pem"),
+    ],
 )
 def test_a_bad_setting_is_named(monkeypatch, name, value):
     monkeypatch.setenv(f"RISKLINE_{name}", value)
