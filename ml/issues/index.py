@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def _pack(about: object, arrays: Sequence[Terms]) -> bytes:
     return b"".join([header.encode(), b"\n", *(array.tobytes() for array in arrays)])
 
 
-def _unpack(packed: bytes) -> tuple[list, list[Terms]]:  # type: ignore[type-arg]
+def _unpack(packed: bytes) -> tuple[Any, list[Terms]]:
     header, _, body = packed.partition(b"\n")
     about, lengths = json.loads(header)
     terms, arrays, start = np.frombuffer(body, np.uint32).reshape(-1, 2), [], 0
@@ -112,8 +113,11 @@ class SearchIndex:
         by_key = dict(zip(keys, zip(files, contents, strict=True), strict=True))
         packed = self.cache.get("units", keys, lambda new: (_units(*by_key[key]) for key in new))
         return [
-            [Unit(*about, terms) for about, terms in zip(*_unpack(record), strict=True)]  # type: ignore[call-arg]
-            for record in packed
+            [
+                Unit(name, line, number, terms)
+                for (name, line, number), terms in zip(about, arrays, strict=True)
+            ]
+            for about, arrays in map(_unpack, packed)
         ]
 
     def commits(self, commit: str) -> list[PastCommit]:
@@ -125,9 +129,8 @@ class SearchIndex:
         )
         shas = listed.decode().split()
         new = [sha for sha in shas if sha not in self._commits]
-        for sha, record in zip(
-            new, self.cache.get("commit", new, self._index_commits), strict=True
-        ):
+        packed = self.cache.get("commit", new, self._index_commits)
+        for sha, record in zip(new, packed, strict=True):
             (title, paths, is_fix), [terms] = _unpack(record)
             self._commits[sha] = PastCommit(sha, title, paths, terms, is_fix)
         self._commits = {sha: self._commits[sha] for sha in shas}

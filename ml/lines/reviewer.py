@@ -129,9 +129,8 @@ class Reviewer:
             if work_tree
             else self.repository.blobs(file.blob for file in files)
         )
-        for file, content in self.progress(
-            zip(files, contents, strict=True), "Scoring", len(files)
-        ):
+        pairs = zip(files, contents, strict=True)
+        for file, content in self.progress(pairs, "Scoring", len(files)):
             if content is None:
                 skipped.append(Skipped(file.name, "not a regular file"))
             elif reason := unreadable_because(content):

@@ -49,7 +49,7 @@ class Sampling:
     max_added: int = 1000  # a larger commit is an import, not a change
     fixed_files: int = 600
     clean_files: int = 800
-    test_files: int = 25  # of each of those two kinds
+    test_files: int = 25  # twice so many are kept, whatever their fate
     validation_commits: int = 900
     scan_commits: int = 10
     scan_slices: int = 5  # for each such commit: so many with a fix ahead, and so many without
@@ -83,9 +83,8 @@ def _write_rows(
     head = repository.resolve("HEAD")
     commits = read_commits(repository, list(repository.ancestry(head))[::-1])
     changes = list(with_diffs(repository, commits, SOURCE_PATTERNS))
-    found = _Miner(repository, changes, sampling, run.seed).examples(
-        config.context, run.corpus[name]
-    )
+    miner = _Miner(repository, changes, sampling, run.seed)
+    found = miner.examples(config.context, validation=run.corpus[name])
     examples = [example for example in found if example.rows.scored.any()]
     arrays = _as_arrays(examples, BaseModel(run.base), config.line_tokens) if examples else {}
     save_file(arrays, path, metadata={"commit": head})
@@ -178,15 +177,12 @@ class _Miner:
         for number, (commit, files) in enumerate(self.changes):
             described = []
             if chosen[number]:
-                view, change = (
-                    HistoryView(past, commit.time, commit.author),
-                    Change(files, commit.title),
-                )
+                view = HistoryView(past, commit.time, commit.author)
+                change = Change(files, commit.title)
                 for file in chosen[number]:
                     if source := _parse(file.name, next(contents)):
-                        described.append(
-                            (file.name, changed_rows(source, file, change, view, context))
-                        )
+                        rows = changed_rows(source, file, change, view, context)
+                        described.append((file.name, rows))
             past.apply(commit, files)
             for path, rows in described:
                 yield self._labelled(past, path, rows, weights[number, path])
