@@ -1,5 +1,6 @@
 """Reasons in parts, so that each output can quote a repository's text in its own safe way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -27,6 +28,10 @@ Reason = tuple[str | Code | CommitLink, ...]  # a bare string is always our own 
 
 def plain(reason: Reason) -> str:
     return "".join(map(str, reason))
+
+
+def with_commas(parts: Iterable[Code | CommitLink]) -> Reason:
+    return tuple(piece for part in parts for piece in (", ", part))[1:]
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -9,7 +9,7 @@ from ml.datasets import Row
 from ml.errors import AnalysisError
 from ml.evaluation.metrics import auc, means, recall_at
 from ml.evaluation.settings import Evaluation
-from ml.git.commits import read_commits, with_diffs
+from ml.git.commits import commits_up_to, with_diffs
 from ml.git.diffs import FileDiff
 from ml.git.repository import Repository
 from ml.history.index import History
@@ -43,7 +43,7 @@ def _measure(evaluation: Evaluation, name: str, rows: list[Row]) -> dict[str, fl
     scorer = LineScorer(evaluation.models, evaluation.device, evaluation.base)
     reviewer = Reviewer(repository, scorer, evaluation.work, Rules(listed=1))
     waiting = {row["commit"]: row for row in rows}
-    commits = read_commits(repository, list(repository.ancestry("HEAD"))[::-1])
+    commits = commits_up_to(repository, "HEAD")
     if absent := waiting.keys() - {commit.sha for commit in commits}:
         raise AnalysisError(f"{len(absent)} commits are not in its first-parent history")
 

@@ -39,6 +39,11 @@ def read_commits(repository: Repository, shas: Sequence[str]) -> list[Commit]:
     return commits
 
 
+def commits_up_to(repository: Repository, head: str) -> list[Commit]:
+    """The whole first-parent history, oldest first."""
+    return read_commits(repository, list(repository.ancestry(head))[::-1])
+
+
 def _against_first_parents(commits: Sequence[Commit]) -> bytes:
     return "".join(f"{commit.sha} {commit.parent}".strip() + "\n" for commit in commits).encode()
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ml.issues.report import Report
 from ml.issues.retrieval import Candidate, Pool
-from ml.reasons import Code, CommitLink, Reason
+from ml.reasons import Code, CommitLink, Reason, with_commas
 
 _REASONS = 3
 _NAMES = 3
@@ -21,8 +21,7 @@ def explain(candidate: Candidate, report: Report, pool: Pool) -> list[Reason]:
 
 
 def _listed(names: Sequence[bytes]) -> Reason:
-    parts = [part for name in names[:_NAMES] for part in (", ", Code(os.fsdecode(name)))]
-    return tuple(parts[1:])
+    return with_commas(Code(os.fsdecode(name)) for name in names[:_NAMES])
 
 
 def _specific(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -> Iterator[Reason]:

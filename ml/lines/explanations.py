@@ -7,7 +7,7 @@ from ml.git.diffs import Hunk
 from ml.history.fixes import YEAR
 from ml.history.index import Fix, History
 from ml.lines.structure import BRANCHING
-from ml.reasons import Code, CommitLink, Reason, counted
+from ml.reasons import Code, CommitLink, Reason, counted, with_commas
 from ml.syntax.flow import Kind
 from ml.syntax.source import Function, Source
 
@@ -51,7 +51,7 @@ def _link(fix: Fix) -> CommitLink:
 
 
 def _listed(fixes: Sequence[Fix]) -> Reason:
-    parts = [part for fix in fixes[:_FIXES_SHOWN] for part in (", ", _link(fix))][1:]
+    parts = with_commas(map(_link, fixes[:_FIXES_SHOWN]))
     more = len(fixes) - _FIXES_SHOWN
     return (*parts, f" and {more} more." if more > 0 else ".")
 

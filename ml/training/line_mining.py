@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
-from ml.git.commits import Commit, read_commits, with_diffs
+from ml.git.commits import Commit, commits_up_to, with_diffs
 from ml.git.diffs import FileDiff
 from ml.git.repository import Repository
 from ml.history.features import HistoryView
@@ -81,7 +81,7 @@ def _write_rows(
 ) -> None:
     repository = open_clone(run.clones, name)
     head = repository.resolve("HEAD")
-    commits = read_commits(repository, list(repository.ancestry(head))[::-1])
+    commits = commits_up_to(repository, head)
     changes = list(with_diffs(repository, commits, SOURCE_PATTERNS))
     miner = _Miner(repository, changes, sampling, run.seed)
     found = miner.examples(config.context, validation=run.corpus[name])
