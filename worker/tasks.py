@@ -41,5 +41,8 @@ def check_models(settings: Settings) -> None:
     from ml.issues.locator import Locator
     from ml.lines.scorer import LineScorer
 
-    for model in (LineScorer, Locator):
-        model(*settings.model_source)
+    scorer, locator = LineScorer(*settings.model_source), Locator(*settings.model_source)
+    # These are otherwise read at first use, when a failure could no longer stop the start.
+    for base in (scorer.base, locator.encoder.base):
+        base.tokenize(["ready"], 1)
+    locator.encoder.base.file("config.json")
