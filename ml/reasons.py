@@ -23,7 +23,17 @@ class CommitLink:
         return self.sha[:7] + (f' "{self.title}"' if self.title else "")
 
 
-Reason = tuple[str | Code | CommitLink, ...]  # a bare string is always our own words
+@dataclass(frozen=True)
+class IssueLink:
+    number: int
+    title: str
+
+    def __str__(self) -> str:
+        return f'#{self.number} "{self.title}"'
+
+
+Part = str | Code | CommitLink | IssueLink  # a bare string is always our own words
+Reason = tuple[Part, ...]
 
 
 def plain(reason: Reason) -> str:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from ml.reasons import Code, CommitLink, Reason
+from ml.reasons import Code, CommitLink, IssueLink, Part, Reason
 from ml.text import printable
 
 _LONGEST = 300  # characters
@@ -31,10 +31,12 @@ class Links:
     def sentence(self, reason: Reason) -> str:
         return "".join(map(self._part, reason))
 
-    def _part(self, part: str | Code | CommitLink) -> str:
+    def _part(self, part: Part) -> str:
         if isinstance(part, Code):
             return code(part.text)
         if isinstance(part, CommitLink):
             link = f"[{part.sha[:7]}]({self.repository}/commit/{part.sha})"
             return f"{link} {code(part.title)}" if part.title else link
+        if isinstance(part, IssueLink):
+            return f"[#{part.number}]({self.repository}/issues/{part.number}) {code(part.title)}"
         return part

@@ -1,11 +1,12 @@
 """From a report to ranked files: retrieve, rerank, calibrate and explain."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
 
 from ml.issues.config import SgAttentionConfig
+from ml.issues.earlier import FixedIssue
 from ml.issues.excerpts import Place, excerpts_of, text_vectors
 from ml.issues.explanations import explain
 from ml.issues.index import SearchIndex
@@ -41,6 +42,7 @@ class Locator:
         commit: str,
         report: Report,
         ignores: Callable[[str], bool] = lambda path: False,
+        earlier: Sequence[FixedIssue] = (),
     ) -> list[RankedFile]:
         """Every source file at a commit, likeliest first."""
         pool, config = retrieve(index, commit, report, ignores), self.config

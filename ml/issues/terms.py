@@ -78,6 +78,18 @@ class Documents:
         documents = np.searchsorted(self._ends, places, side="right")
         return Matches(self, wanted, documents, slots, self._terms[places, 1])
 
+    def cosines(self, query: Terms) -> NDArray[np.float64]:
+        """Each document's tf-idf likeness to the query, from 0 to 1."""
+        terms = np.concatenate([self._terms, query])
+        sizes = np.diff([0, *self._ends, len(terms)])
+        owners = np.repeat(np.arange(self.count + 1), sizes)  # the query is the last
+        _, slots, frequency = np.unique(terms[:, 0], return_inverse=True, return_counts=True)
+        # As if there were 20 more documents, since a handful says little about what is rare.
+        weights = (1 + np.log(terms[:, 1])) * np.log((self.count + 20) / frequency[slots])
+        weights /= np.sqrt(np.bincount(owners, weights**2))[owners]
+        asked = np.bincount(slots, weights * (owners == self.count))
+        return np.bincount(owners, weights * asked[slots], self.count + 1)[:-1].astype(np.float64)
+
 
 class Matches:
     """Where a query's terms occur. It can then be scored by any subset of those terms."""
