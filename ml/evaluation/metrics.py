@@ -40,5 +40,12 @@ def file_ranking(ranked: Sequence[str], fixed: Collection[str]) -> dict[str, flo
     }
 
 
+def interval(values: Sequence[float] | NDArray[Any]) -> tuple[float, float]:
+    """The 95% interval of a mean, by a seeded bootstrap."""
+    draws = np.random.default_rng(0).choice(values, (2000, len(values)))
+    low, high = np.quantile(draws.mean(axis=1), [0.025, 0.975]).round(4).tolist()
+    return low, high
+
+
 def means(rows: Sequence[dict[str, float]]) -> dict[str, float]:
     return {key: round(float(np.mean([row[key] for row in rows])), 4) for key in rows[0]}

@@ -57,6 +57,9 @@ class Calibration:
     line: list[float]
     range: list[float]
 
+    def shifted(self, shift: float) -> "Calibration":
+        return Calibration(self.line, [*self.range[:-1], self.range[-1] + shift])
+
     def line_scores(self, logits: NDArray[Any]) -> NDArray[np.float64]:
         return sigmoid(logits * self.line[0] + self.line[1])
 

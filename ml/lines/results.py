@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ class Rules:
     threshold: Callable[[str], float] = lambda path: 1.0
     max_comments: int = 0
     listed: int = 10  # findings in the reading order, besides any that are inline
+    shift: float = 0.0  # added to the log-odds of a risk, to fit one repository's rate of fixes
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,15 @@ class Finding:
     path: str
     start_line: int  # from 1
     end_line: int  # included
-    probability: float  # that a fix changes one of these lines within a year
+    # For a risk, that a fix changes one of these lines within a year. For a slip, that the line
+    # holds one: that rests on an assumed rate of slips, so it is no figure to quote to a reader.
+    probability: float
     inline: bool  # worth a comment of its own
     reasons: list[Reason]
     advice: Reason
     code: list[str]  # the lines themselves
-    kind: str = "risk"
+    kind: Literal["risk", "slip"] = "risk"
+    correction: str | None = None  # a slip's whole line as it should be, if that is nearly certain
 
     @property
     def place(self) -> str:

@@ -149,7 +149,7 @@ class Reviewer:
         skipped: list[Skipped],
     ) -> Result:
         calibration = self.scorer.calibrations[mode_of(diff=is_review, history=bool(history))]
-        files, ranges = score_files(described, self.scorer, calibration)
+        files, ranges = score_files(described, self.scorer, calibration.shifted(self.rules.shift))
         findings = choose_findings(ranges, self.rules, cache(partial(self._past, history, now)))
         return Result(
             base, head, findings, sorted(skipped, key=lambda s: s.path), files, bool(history)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ml.evaluation.metrics import auc, file_ranking, recall_at
+from ml.evaluation.metrics import auc, file_ranking, interval, recall_at
 
 
 def test_auc_counts_pairs_with_ties_as_half():
@@ -26,3 +26,8 @@ def test_a_fixed_file_that_is_not_ranked_lowers_precision():
     assert figures == pytest.approx(
         {"hit@1": 0, "hit@3": 1, "hit@5": 1, "hit@10": 1, "mrr": 1 / 2, "map": (1 / 2 + 2 / 4) / 3}
     )
+
+
+def test_the_interval_of_a_share_is_close_to_the_textbook_one():
+    half = 1.96 * (0.25 / 400) ** 0.5
+    assert interval([0, 1] * 200) == pytest.approx((0.5 - half, 0.5 + half), abs=0.005)
