@@ -1,18 +1,25 @@
 """review, scan, locate and config check."""
 
 import json
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from cli.options import AllLines, Format, Output, Repo
+from cli.options import (
+    AllLines,
+    FailAbove,
+    Format,
+    LinesFormat,
+    LinesOutput,
+    MarkedOnly,
+    Output,
+    Repo,
+)
 from ml.errors import AnalysisError
-
-if TYPE_CHECKING:
-    from ml.lines.results import Result
 
 config = typer.Typer(help="Work with .github/riskline.yml.", no_args_is_help=True)
 
@@ -23,8 +30,10 @@ def review(
     ] = None,
     head: Annotated[str | None, Option(metavar="REV", help="By default, HEAD.")] = None,
     repo: Repo = Path(),
-    output: Output = Format.TEXT,
+    output: LinesOutput = LinesFormat.TEXT,
     all_lines: AllLines = False,
+    marked_only: MarkedOnly = False,
+    fail_above: FailAbove = None,
 ) -> None:
     """Rank the lines that a change adds.
 
@@ -32,12 +41,17 @@ def review(
     uncommitted work, or else the last commit.
     """
     from cli.local import Local
+    from cli.reporting import Reporter
     from ml.git.revisions import review_range
 
-    local = Local(repo)
-    start, end = review_range(local.repository, base, head)
-    result = local.reviewer(local.configuration(start).rules).review(start, end)
-    _print_lines(result, output, all_lines, is_review=True)
+    reporter = Reporter(output, all_lines, marked_only, is_review=True)
+    with reporter.errors():
+        local = Local(repo)
+        start, end = review_range(local.repository, base, head)
+        configuration = local.configuration(start)
+        result = local.reviewer(configuration.rules).review(start, end)
+    gate = configuration.values.review.fail_above if fail_above is None else fail_above
+    reporter.finish(result, gate)
 
 
 def scan(
@@ -46,28 +60,25 @@ def scan(
         str | None, Option(metavar="REV", help="By default the work tree, or HEAD if it is bare.")
     ] = None,
     repo: Repo = Path(),
-    output: Output = Format.TEXT,
+    output: LinesOutput = LinesFormat.TEXT,
     all_lines: AllLines = False,
+    marked_only: MarkedOnly = False,
+    fail_above: FailAbove = None,
 ) -> None:
     """Rank every code line of files as they stand."""
     from cli.local import Local
+    from cli.reporting import Reporter
 
-    local = Local(repo)
-    on_disk = rev is None and local.repository.work_tree is not None
-    commit = local.repository.find("HEAD") if on_disk else local.repository.resolve(rev or "HEAD")
-    files = local.source_files(None if on_disk else commit, paths or [])
-    rules = replace(local.configuration(commit).rules, max_comments=0)
-    result = local.reviewer(rules).scan(commit, files, work_tree=on_disk)
-    _print_lines(result, output, all_lines, is_review=False)
-
-
-def _print_lines(result: "Result", output: Format, all_lines: bool, *, is_review: bool) -> None:
-    from cli import as_json, as_text
-
-    if output is Format.JSON:
-        print(json.dumps(as_json.lines(result, all_lines)))
-    else:
-        as_text.lines(result, all_lines, is_review=is_review)
+    reporter = Reporter(output, all_lines, marked_only, is_review=False)
+    with reporter.errors():
+        local = Local(repo)
+        repository = local.repository
+        on_disk = rev is None and repository.work_tree is not None
+        commit = repository.find("HEAD") if on_disk else repository.resolve(rev or "HEAD")
+        files = local.source_files(None if on_disk else commit, paths or [])
+        rules = replace(local.configuration(commit).rules, max_comments=0)
+        result = local.reviewer(rules).scan(commit, files, work_tree=on_disk)
+    reporter.finish(result, fail_above)
 
 
 def locate(
@@ -95,6 +106,7 @@ def locate(
     from ml.issues.index import SearchIndex
     from ml.issues.report import Report
     from ml.issues.results import suggestion
+    from ml.progress import silent
 
     local = Local(repo)
     body = body_file.read() if body_file else ""
@@ -107,7 +119,8 @@ def locate(
 
     locator = Locator(*local.settings.model_source)
     index = SearchIndex(local.repository, local.cache, show_progress)
-    for row, commit in zip(rows, commits, strict=True):
+    progress = silent if sys.stdout.isatty() else show_progress  # or the answers themselves show it
+    for row, commit in progress(zip(rows, commits, strict=True), "Locating", len(rows)):
         report, settings = Report(row["title"], row.get("body")), local.configuration(commit).values
         ranked = locator.rank(index, commit, report, settings.ignores)
         sure = bool(

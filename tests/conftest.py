@@ -11,6 +11,7 @@ from bot.store.database import connect, migrate
 from ml.issues.locator import Locator
 from ml.lines.scorer import LineScorer
 from tests.fake_github import FakeGitHub
+from tests.support.needs import variable
 from tests.support.processes import environment
 from tests.support.repos import Repo
 from tests.support.shop import Shop
@@ -72,23 +73,15 @@ def hosted(github, shop):
     return repository
 
 
-def _service(variable):
-    if url := os.environ.get(variable):
-        return url
-    if os.environ.get("RISKLINE_TEST_REQUIRE_SERVICES"):
-        pytest.fail(f"{variable} is not set, and this run may not skip")
-    pytest.skip(f"needs a server on loopback, named by {variable}")
-
-
 @pytest.fixture
 def redis_url():
-    return _service("RISKLINE_TEST_REDIS_URL")
+    return variable("RISKLINE_TEST_REDIS_URL")
 
 
 @pytest.fixture
 def postgres_url():
     """A new database, dropped afterwards."""
-    url, name = make_url(_service("RISKLINE_TEST_POSTGRES_URL")), f"test_{uuid.uuid4().hex}"
+    url, name = make_url(variable("RISKLINE_TEST_POSTGRES_URL")), f"test_{uuid.uuid4().hex}"
     engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         connection.execute(text(f"create database {name}"))

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 from bot.github.objects import Annotation, Check
-from bot.repo_config import ReviewConfig
 from ml.issues.results import RankedFile
 from ml.lines.results import Finding, Result
-from ml.paths import Purpose, purpose_of
 from ml.reasons import counted, odds, plain
 from ml.text import printable
 from worker.configuration import Configuration
@@ -35,9 +33,9 @@ def review_body(comments: int, result: Result) -> str:
     )
 
 
-def review_check(result: Result, head: str, configuration: Configuration, links: Links) -> Check:
-    config, findings = configuration.values.review, result.findings
-    sections = []
+def reading_order(result: Result, head: str, links: Links) -> list[str]:
+    """Paragraphs: the findings, and what was not scored."""
+    findings, sections = result.findings, []
     if findings:
         listed = (f"{n}. {_reading_entry(f, head, links)}" for n, f in enumerate(findings, 1))
         heading = "Read in this order. The odds are that a fix changes those lines within a year."
@@ -48,6 +46,12 @@ def review_check(result: Result, head: str, configuration: Configuration, links:
         lines = [f"- {code(file.path)}: {file.reason}" for file in skipped[:_SKIPPED_SHOWN]]
         lines += [f"- and {len(skipped) - _SKIPPED_SHOWN:,} more"] * (len(skipped) > _SKIPPED_SHOWN)
         sections += ["Not scored:", "\n".join(lines)]
+    return sections
+
+
+def review_check(result: Result, head: str, configuration: Configuration, links: Links) -> Check:
+    config, findings = configuration.values.review, result.findings
+    sections = reading_order(result, head, links)
     source = (
         f"{code(configuration.path)} on the default branch"
         if configuration.path
@@ -58,17 +62,13 @@ def review_check(result: Result, head: str, configuration: Configuration, links:
     scored = f"{counted(result.lines_scored, 'added line')} scored"
     marked = sum(finding.inline for finding in findings)
     title = f"{counted(marked, 'place')} worth a second look" if marked else "Nothing stands out"
+    fails = any(finding.fails(config.fail_above) for finding in findings)
     return Check(
-        conclusion="failure" if _fails(findings, config) else "success" if findings else "neutral",
+        conclusion="failure" if fails else "success" if findings else "neutral",
         title=f"{title}; {scored}" if findings else "No added code to score",
         summary="\n\n".join(sections).encode()[:_MAX_SUMMARY_BYTES].decode(errors="ignore"),
         annotations=[_annotation(f) for f in findings[:_MAX_ANNOTATIONS] if config.annotations],
     )
-
-
-def _fails(findings: Sequence[Finding], config: ReviewConfig) -> bool:
-    product = (f.probability for f in findings if purpose_of(f.path) is Purpose.PRODUCT)
-    return config.fail_above is not None and max(product, default=0) > config.fail_above
 
 
 def _reading_entry(finding: Finding, head: str, links: Links) -> str:

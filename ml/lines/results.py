@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.paths import Purpose, purpose_of
 from ml.reasons import Reason
 
 
@@ -41,6 +42,11 @@ class Finding:
         return f"{self.path}:{self.start_line}" + f"-{self.end_line}" * (
             self.end_line > self.start_line
         )
+
+    def fails(self, limit: float | None) -> bool:
+        """Whether it closes a gate. Tests and examples never do."""
+        is_product = purpose_of(self.path) is Purpose.PRODUCT
+        return limit is not None and is_product and self.probability > limit
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ def riskline(monkeypatch, capfd):
             main()
         out, err = capfd.readouterr()
         error = stop.value.code if isinstance(stop.value.code, str) else err * bool(stop.value.code)
-        return SimpleNamespace(out=out, error=error, json=lambda: json.loads(out))
+        return SimpleNamespace(
+            out=out, error=error, status=stop.value.code, json=lambda: json.loads(out)
+        )
 
     return run
