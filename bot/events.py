@@ -2,30 +2,16 @@
 
 import hashlib
 import hmac
-from dataclasses import dataclass
-from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
+
+from bot.hints import Hint, Kind
 
 FULL_NAME = r"^[\w.-]{1,100}/[\w.-]{1,100}$"
 
 _Id = Annotated[int, Field(gt=0, lt=2**63)]
 _REVIEWED_ACTIONS = {"opened", "reopened", "synchronize", "ready_for_review"}
-
-
-class Job(StrEnum):
-    REVIEW = "review"
-    TRIAGE = "triage"
-
-
-@dataclass(frozen=True)
-class Hint:
-    job: Job
-    installation_id: int
-    repository_id: int
-    repository: str
-    number: int  # of the pull request or issue
 
 
 class _Installation(BaseModel):
@@ -63,13 +49,13 @@ def read_event(name: str, payload: bytes) -> Hint | None:
     event = _Event.model_validate_json(payload)
     retargeted = event.action == "edited" and "base" in (event.changes or {})
     if name == "pull_request" and (event.action in _REVIEWED_ACTIONS or retargeted):
-        job = Job.REVIEW
+        job = Kind.REVIEW
     elif name == "issues" and event.action == "opened":
-        job = Job.TRIAGE
+        job = Kind.TRIAGE
     else:
         return None
     subject = _Subject.model_validate_json(payload)
-    numbered = subject.pull_request if job is Job.REVIEW else subject.issue
+    numbered = subject.pull_request if job is Kind.REVIEW else subject.issue
     if numbered is None:
         raise ValueError(f"a {name} event without its subject")
     if subject.installation is None:

@@ -1,6 +1,5 @@
-"""The Celery queue. It carries delivery ids and may lose them: the sweep sends them again."""
+"""The Celery queue. A message only wakes a worker, which takes its job from the database."""
 
-import threading
 import time
 import uuid
 from pathlib import Path
@@ -11,16 +10,14 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from kombu.transport import filesystem
 from kombu.utils.json import dumps
-from sqlalchemy.exc import SQLAlchemyError
+from redis import RedisError
 
+from bot.hints import Lane
 from bot.settings import Settings
-from bot.store.deliveries import Deliveries
 
-TASK = "riskline.handle_delivery"
+TASK = "riskline.run_next_job"
 
-_QUEUE = "riskline"
-_TIME_LIMIT = 1800  # seconds; a job may have to clone and index a large repository
-_SWEEP_SECONDS = 2
+TIME_LIMIT = 1800  # seconds; a job may have to clone and index a large repository
 
 log = structlog.get_logger()
 
@@ -50,7 +47,7 @@ def celery_app(settings: Settings) -> Celery:
                 "socket_connect_timeout": 2,
                 "max_retries": 0,
             },
-            "worker_prefetch_multiplier": 1,
+            "worker_disable_prefetch": True,  # a busy worker leaves the message to an idle one
         }
     else:
         messages = str(settings.folder("queue", "messages"))
@@ -70,10 +67,10 @@ def celery_app(settings: Settings) -> Celery:
     app.conf.update(
         **broker,
         broker_connection_max_retries=None,
-        task_default_queue=_QUEUE,
+        task_default_queue=Lane.FAST.queue,
         task_ignore_result=True,
         task_publish_retry=False,
-        task_time_limit=_TIME_LIMIT,
+        task_time_limit=TIME_LIMIT,
         worker_enable_remote_control=False,
         worker_pool_start_method="spawn",  # CUDA does not survive a fork
         worker_proc_alive_timeout=300,  # a process loads the models as it starts
@@ -85,19 +82,11 @@ class Queue:
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings)
 
-    def send(self, guid: str) -> bool:
+    def wake(self, lane: Lane, *, unless_woken: bool = False) -> None:
+        """`unless_woken` keeps messages from piling up while no worker takes them."""
         try:
-            self._app.send_task(TASK, [guid])
-        except (OperationalError, OSError) as error:
-            log.warning("the broker is away; the sweep will retry", delivery=guid, error=str(error))
-            return False
-        return True
-
-
-def sweep(deliveries: Deliveries, queue: Queue, stop: threading.Event) -> None:
-    """Until stopped, send whatever is due: retries, lost messages and the jobs of dead workers."""
-    while not stop.wait(_SWEEP_SECONDS):
-        try:
-            all(map(queue.send, deliveries.take_due()))
-        except SQLAlchemyError as error:
-            log.warning("the sweep cannot reach the database", error=type(error).__name__)
+            with self._app.producer_or_acquire() as producer:
+                if not (unless_woken and producer.channel.queue_declare(lane.queue).message_count):
+                    self._app.send_task(TASK, [lane], queue=lane.queue, producer=producer)
+        except (OperationalError, RedisError, OSError) as error:
+            log.warning("the broker is away; the sweep will retry", error=str(error))

@@ -1,11 +1,12 @@
 """The operator's settings, from RISKLINE_* environment variables."""
 
+import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.errors import SettingsError
 
@@ -30,6 +31,16 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     models: Path | None = None  # a folder of trained weights, in place of the shipped ones
     base_model: str | None = None
+    allowed_accounts: Annotated[frozenset[str], NoDecode] = frozenset()  # empty: any
+    cache_quota_gb: float = Field(20, gt=0)  # for the mirrors and indexes in one home
+    retention_days: int = Field(30, ge=1, le=36_500)
+    github_timeout: float = Field(20, ge=1, le=600)  # seconds
+    redelivery_seconds: int = Field(300, ge=1)  # between looks for missed deliveries
+
+    @field_validator("allowed_accounts", mode="before")
+    @classmethod
+    def _logins(cls, given: object) -> object:
+        return re.findall(r"[\w.-]+", given.lower()) if isinstance(given, str) else given
 
     @field_validator("home")
     @classmethod
@@ -67,6 +78,14 @@ class Settings(BaseSettings):
     def model_source(self) -> tuple[Path | None, str, str | None]:
         """What loading either model takes: its folder, the device and the base model."""
         return self.models, self.device, self.base_model
+
+    @property
+    def lease_seconds(self) -> float:
+        """A worker silent for so long is taken for dead. Any write of its has ended by then."""
+        return 3 * self.github_timeout
+
+    def allows(self, account: str) -> bool:
+        return not self.allowed_accounts or account.lower() in self.allowed_accounts
 
     def missing_credentials(self) -> list[str]:
         return [f"RISKLINE_{name.upper()}" for name in _CREDENTIALS if not getattr(self, name)]

@@ -7,17 +7,18 @@ from fastapi import FastAPI, HTTPException, Request
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 
-from bot.events import Hint, is_signed, read_event
+from bot.events import is_signed, read_event
+from bot.hints import Hint
 from bot.queue import Queue
 from bot.settings import Settings
-from bot.store.deliveries import Deliveries
+from bot.store.jobs import Jobs
 
 MAX_BODY = 25 * 2**20  # GitHub sends nothing larger
 
 log = structlog.get_logger()
 
 
-def create_app(settings: Settings, deliveries: Deliveries, queue: Queue) -> FastAPI:
+def create_app(settings: Settings, jobs: Jobs, queue: Queue) -> FastAPI:
     app = FastAPI(title="Riskline", openapi_url=None)
 
     def require_credentials() -> str:
@@ -27,12 +28,12 @@ def create_app(settings: Settings, deliveries: Deliveries, queue: Queue) -> Fast
 
     def accept(guid: str, event: str, hint: Hint | None) -> bool:
         try:
-            has_work = deliveries.store(guid, event, hint)
+            has_work = jobs.store(guid, event, [hint] if hint else [])
         except SQLAlchemyError as error:
             log.error("delivery not stored", delivery=guid, error=type(error).__name__)
             raise HTTPException(503, "the delivery could not be stored") from None
-        if has_work:
-            queue.send(guid)
+        if has_work and hint:
+            queue.wake(hint.kind.lane)
         return has_work
 
     @app.post("/webhook", status_code=202)
@@ -59,7 +60,7 @@ def create_app(settings: Settings, deliveries: Deliveries, queue: Queue) -> Fast
     @app.get("/readyz")
     def ready() -> dict[str, str]:
         require_credentials()
-        if not deliveries.is_reachable():
+        if not jobs.is_reachable():
             raise HTTPException(503, "the database does not answer")
         return {"status": "ok"}
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from bot.errors import ServiceError
-from cli import analysis, models, service
+from cli import analysis, jobs, models, service
 from ml.errors import AnalysisError
 from ml.text import printable
 
@@ -26,6 +26,7 @@ app.command()(service.migrate)
 app.command()(models.train)
 app.command()(models.evaluate)
 app.add_typer(analysis.config, name="config")
+app.add_typer(jobs.app, name="jobs")
 
 
 def main() -> None:

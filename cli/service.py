@@ -2,15 +2,16 @@
 
 from typing import Annotated
 
-import typer
 from typer import Option
+
+from bot.hints import Lane
 
 
 def serve(
     port: Annotated[int, Option(min=1, max=65_535)] = 8000,
     host: Annotated[str, Option(help="0.0.0.0 accepts connections from anywhere.")] = "127.0.0.1",
 ) -> None:
-    """Receive webhooks. With no broker set, also run a worker."""
+    """Receive webhooks. With no broker set, also run the workers."""
     from bot.settings import load_settings
     from worker.serving import run_server
 
@@ -18,21 +19,24 @@ def serve(
 
 
 def worker(
-    concurrency: Annotated[int, Option(min=1, help="Processes, each with its own models.")] = 1,
+    queue: Annotated[Lane | None, Option(help="Serve this queue alone; by default both.")] = None,
+    concurrency: Annotated[
+        int, Option(min=1, help="Processes on that queue, or on the fast one. Each has its models.")
+    ] = 1,
 ) -> None:
-    """Run a Celery worker."""
+    """Run Celery workers: fast ones answer events, and slow ones index."""
     from bot.github.app import app_auth
     from bot.logs import start_logging
     from bot.settings import load_settings
     from bot.store import database
-    from worker.process import require_models, run_worker
+    from worker.process import require_models, run_workers
 
     start_logging()
     settings = load_settings()
     app_auth(settings)
     database.migrate(database.connect(settings))
     require_models(settings)
-    raise typer.Exit(run_worker(settings, concurrency))
+    run_workers(settings, {queue: concurrency} if queue else {Lane.FAST: concurrency, Lane.SLOW: 1})
 
 
 def migrate() -> None:

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from bot.settings import Settings
 from bot.store.database import connect
-from bot.store.tables import Delivery, Review, Triage, now
+from bot.store.tables import Job, Review, Triage
 from tests.support import shop as story
 from tests.support.processes import RISKLINE, environment, free_port, outcome_of, running, serving
 
@@ -47,7 +47,10 @@ def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_pat
     assert {inline["line"], inline.get("start_line", inline["line"])} <= set(story.NEW_DELAY_LINES)
     assert "1. [`shop/invoice.py`]" in comment["body"]
     with Session(database) as session:
-        assert session.scalars(select(Delivery.state)).all() == ["done"] * 3
+        assert (
+            session.scalars(select(Job.state).where(Job.delivery.in_(list("abc")))).all()
+            == ["done"] * 3
+        )
         [review], [triage] = session.scalars(select(Review)), session.scalars(select(Triage))
         assert (review.head, review.findings[0].path) == (pull.head, "shop/retry.py")
         assert (triage.number, triage.suggestions[0].path) == (issue.number, "shop/invoice.py")
@@ -62,8 +65,6 @@ def test_a_delivery_outlives_a_lost_message_and_a_killed_receiver(
     with serving({**settings, "broker_url": f"redis://127.0.0.1:{free_port()}"}, log) as server:
         assert github.deliver(server.url, issue, guid="a").status_code == 202
         server.kill()
-    with database.begin() as connection:  # spares the test half a minute's wait
-        connection.execute(update(Delivery).values(due_at=now()))
 
     with serving(settings, log):
         assert outcome_of(database, "a").startswith("suggested")

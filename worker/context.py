@@ -4,42 +4,61 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
 from sqlalchemy import Engine
 
-from bot.events import Hint
 from bot.github.app import GitHubApp
 from bot.github.client import RepositoryClient
+from bot.hints import Hint
 from bot.settings import Settings
 from bot.store.database import connect
+from bot.store.jobs import Jobs
+from bot.store.repositories import remember
 from ml.git.repository import Repository
 from ml.issues.index import SearchIndex
-from ml.issues.locator import Locator
-from ml.lines.scorer import LineScorer
 from worker.markdown import Links
 from worker.mirrors import fetch_mirror
+
+if TYPE_CHECKING:
+    from ml.issues.locator import Locator
+    from ml.lines.scorer import LineScorer
 
 DEFAULT_BRANCH = "refs/riskline/default"  # its name in a mirror
 
 
-@dataclass(frozen=True)
+@dataclass
 class Services:
     settings: Settings
     database: Engine
     github: GitHubApp
-    scorer: LineScorer
-    locator: Locator
 
     @classmethod
     def start(cls, settings: Settings) -> "Services":
-        models = settings.model_source
-        services = cls(
-            settings, connect(settings), GitHubApp(settings), LineScorer(*models), Locator(*models)
-        )
-        services.locator.encoder.encode(["Loaded now, so that the first issue need not wait"], 16)
-        structlog.get_logger().info("worker ready", device=str(services.locator.encoder.device))
-        return services
+        return cls(settings, connect(settings), GitHubApp(settings))
+
+    @property
+    def jobs(self) -> Jobs:
+        return Jobs(self.database, self.settings.lease_seconds)
+
+    @cached_property
+    def scorer(self) -> "LineScorer":
+        from ml.lines.scorer import LineScorer
+
+        return LineScorer(*self.settings.model_source)
+
+    @cached_property
+    def locator(self) -> "Locator":
+        from ml.issues.locator import Locator
+
+        return Locator(*self.settings.model_source)
+
+    def load_models(self) -> None:
+        """Now, so that the first job need not wait for them."""
+        self.scorer.base.tokenize(["ready"], 1)
+        self.locator.encoder.encode(["ready"], 16)
+        structlog.get_logger().info("worker ready", device=str(self.locator.encoder.device))
 
 
 @dataclass(frozen=True)
@@ -49,7 +68,9 @@ class Context:
 
     @cached_property
     def client(self) -> RepositoryClient:
-        return RepositoryClient(self.services.github, self.hint)
+        client = RepositoryClient(self.services.github, self.hint)
+        remember(self.services.database, self.hint.installation_id, client.repository)
+        return client
 
     @property
     def links(self) -> Links:
@@ -66,7 +87,6 @@ class Context:
         repository = self.client.repository
         return {
             "repository_id": repository.id,
-            "repository": repository.full_name,
             "number": self.hint.number,
         }
 

@@ -1,13 +1,16 @@
-"""Starting the Celery worker: on its own, or beside the receiver."""
+"""Starting Celery workers, one for each lane, and keeping them running."""
 
 import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 
 import structlog
 
+from bot.hints import Lane
 from bot.logs import start_logging
 from bot.queue import celery_app
 from bot.settings import Settings
@@ -26,38 +29,51 @@ def require_models(settings: Settings) -> None:
         pool.submit(tasks.check_models, settings).result()
 
 
-def run_worker(settings: Settings, concurrency: int) -> int:
-    """Until SIGTERM, which lets running jobs finish. Gives the exit status."""
-    # The processes share the cores; more threads than that would only contend.
-    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // concurrency, 1)))
-    app = celery_app(settings)
-    app.conf.update(imports=[tasks.__name__], worker_redirect_stdouts=False)
-    app.set_current()
-    worker = app.Worker(
-        concurrency=concurrency,
-        loglevel="WARNING",
-        quiet=True,
-        without_gossip=True,
-        without_heartbeat=True,
-        without_mingle=True,
-    )
-    worker.start()
-    return int(worker.exitcode or 0)
+def worker_threads(
+    settings: Settings, processes: Mapping[Lane, int], stop: threading.Event
+) -> list[threading.Thread]:
+    """Threads that keep so many processes on each lane. Once stopped, running jobs finish."""
+    return [
+        threading.Thread(target=_keep_running, args=(settings, lane, count, stop))
+        for lane, count in processes.items()
+    ]
 
 
-def keep_worker_running(settings: Settings, stop: threading.Event) -> None:
+@contextmanager
+def running(threads: Iterable[threading.Thread], stop: threading.Event) -> Iterator[None]:
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def run_workers(settings: Settings, processes: Mapping[Lane, int]) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    threads = worker_threads(settings, processes, stop)
+    with running(threads, stop):
+        threads[0].join()
+
+
+def _keep_running(settings: Settings, lane: Lane, count: int, stop: threading.Event) -> None:
     while not stop.is_set():
-        process = _SPAWN.Process(target=_run_beside_parent, args=(settings,))
+        process = _SPAWN.Process(target=_run_celery, args=(settings, lane, count))
         process.start()
         while process.is_alive() and not stop.wait(0.5):
             pass
         process.terminate()
         process.join()
         if not stop.wait(_RESTART_SECONDS):
-            log.error("the worker ended, and is being started again", status=process.exitcode)
+            log.error("a worker ended, and is being started again", status=process.exitcode)
 
 
-def _run_beside_parent(settings: Settings) -> None:
+def _run_celery(settings: Settings, lane: Lane, count: int) -> None:
     def end_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
@@ -67,4 +83,20 @@ def _run_beside_parent(settings: Settings) -> None:
     os.setsid()  # so that Ctrl-C reaches the parent alone, which then ends this one in order
     threading.Thread(target=end_with_parent, daemon=True).start()
     start_logging()
-    run_worker(settings, concurrency=1)
+    if lane is Lane.SLOW:
+        os.nice(10)
+    # The processes share the cores; more threads than that would only contend.
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // count, 1)))
+    os.environ[tasks.LANE_VARIABLE] = lane
+    app = celery_app(settings)
+    app.conf.update(imports=[tasks.__name__], worker_redirect_stdouts=False)
+    app.set_current()
+    app.Worker(
+        concurrency=count,
+        queues=[lane.queue],
+        loglevel="WARNING",
+        quiet=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()

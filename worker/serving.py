@@ -1,4 +1,4 @@
-"""The receiver's process: the web app, the sweep and, with no broker, a worker beside them."""
+"""The receiver's process: the web app, the sweep and, with no broker, workers beside them."""
 
 import signal
 import socket
@@ -9,13 +9,15 @@ import uvicorn
 
 from bot.errors import SettingsError
 from bot.github.app import app_auth
+from bot.hints import Lane
 from bot.logs import start_logging
-from bot.queue import Queue, sweep
+from bot.queue import Queue
 from bot.settings import Settings
 from bot.store.database import connect, migrate
-from bot.store.deliveries import Deliveries
+from bot.store.jobs import Jobs
+from bot.sweep import sweep
 from bot.webhook import create_app
-from worker.process import keep_worker_running, require_models
+from worker.process import require_models, running, worker_threads
 
 log = structlog.get_logger()
 
@@ -24,16 +26,16 @@ def run_server(settings: Settings, host: str, port: int) -> None:
     start_logging()
     engine = connect(settings)
     migrate(engine)
-    deliveries, queue, stop = Deliveries(engine), Queue(settings), threading.Event()
-    threads = [threading.Thread(target=sweep, args=(deliveries, queue, stop))]
+    jobs, queue, stop = Jobs(engine), Queue(settings), threading.Event()
+    threads = [threading.Thread(target=sweep, args=(settings, jobs, queue, stop))]
     if missing := settings.missing_credentials():
         log.warning(f"Webhooks are refused until you set {', '.join(missing)}: see docs/setup.md")
     elif not settings.broker_url:
         app_auth(settings)
         require_models(settings)
-        threads.append(threading.Thread(target=keep_worker_running, args=(settings, stop)))
+        threads += worker_threads(settings, dict.fromkeys(Lane, 1), stop)
 
-    app = create_app(settings, deliveries, queue)
+    app = create_app(settings, jobs, queue)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -42,12 +44,6 @@ def run_server(settings: Settings, host: str, port: int) -> None:
         raise SettingsError(f"cannot listen on {host}:{port}: {error.strerror}") from None
     # uvicorn raises the signal again once it has stopped, and the worker must still be ended.
     signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-    for thread in threads:
-        thread.start()
-    log.info(f"Listening on http://{host}:{port}/webhook")
-    try:
+    with running(threads, stop):
+        log.info(f"Listening on http://{host}:{port}/webhook")
         server.run([listener])
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()

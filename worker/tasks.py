@@ -1,18 +1,24 @@
 """The Celery task. Only pool processes import torch; their parent never does."""
 
 import gc
+import os
 from functools import cache
 from typing import TYPE_CHECKING
 
+import structlog
 from celery import shared_task
 from celery.signals import worker_process_init
+from sqlalchemy.exc import SQLAlchemyError
 
+from bot.hints import Lane
 from bot.logs import start_logging
-from bot.queue import TASK
+from bot.queue import TASK, Queue
 from bot.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from worker.context import Services
+
+LANE_VARIABLE = "RISKLINE_WORKER_LANE"  # how a pool process learns which lane it serves
 
 
 @cache
@@ -22,18 +28,29 @@ def _services() -> "Services":
     return Services.start(load_settings())
 
 
+@cache
+def _queue() -> Queue:
+    return Queue(_services().settings)
+
+
 @worker_process_init.connect  # type: ignore[untyped-decorator]
 def _warm_up(**_: object) -> None:
     start_logging()
-    _services()
-    gc.freeze()  # or each collection during a job would walk all of torch again
+    if os.environ[LANE_VARIABLE] == Lane.FAST:  # a slow process may never need the models
+        _services().load_models()
+        gc.freeze()  # or each collection during a job would walk all of torch again
 
 
 @shared_task(name=TASK)  # type: ignore[untyped-decorator]
-def handle_delivery(guid: str) -> None:
-    from worker.jobs import handle
+def run_next_job(lane: str) -> None:
+    from worker.jobs import run_next
 
-    handle(_services(), guid)
+    try:
+        if run_next(_services(), Lane(lane)):
+            for ready in _services().jobs.ready_lanes():
+                _queue().wake(ready, unless_woken=True)
+    except SQLAlchemyError as error:  # the lease will lapse, and the sweep takes it from there
+        structlog.get_logger().warning("the database is away", error=type(error).__name__)
 
 
 def check_models(settings: Settings) -> None:

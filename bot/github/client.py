@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.errors import RefusedError
-from bot.events import Hint
 from bot.github.app import GitHubApp
 from bot.github.objects import (
     ChangedFile,
@@ -16,6 +15,7 @@ from bot.github.objects import (
     PullRequest,
     Repository,
 )
+from bot.hints import Hint
 
 CHECK_NAME = "Riskline"
 

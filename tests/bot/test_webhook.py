@@ -11,7 +11,7 @@ from sqlalchemy import select, text
 from bot.events import is_signed, read_event
 from bot.settings import Settings
 from bot.store.database import connect
-from bot.store.tables import Delivery
+from bot.store.tables import Delivery, Job
 from bot.webhook import MAX_BODY
 from tests.fake_github.server import WEBHOOK_SECRET, signed_headers
 from tests.support.processes import free_port, serving
@@ -43,7 +43,11 @@ def receiver(tmp_path_factory):
             headers = signed_headers(event, body, guid) | changes
             response = client.post("/webhook", content=body, headers=headers)
             with database.connect() as connection:
-                stored = select(Delivery).where(Delivery.guid == headers["X-GitHub-Delivery"])
+                stored = (
+                    select(Delivery, Job)
+                    .outerjoin(Job, Job.delivery == Delivery.guid)
+                    .where(Delivery.guid == headers["X-GitHub-Delivery"])
+                )
                 return response, connection.execute(stored).first()
 
         yield SimpleNamespace(post=post, client=client, database=database)
@@ -59,7 +63,7 @@ def test_a_delivery_is_stored_once_even_with_the_broker_down(receiver):
     response, row = receiver.post(guid="once")
 
     assert (response.status_code, response.json()) == (202, {"queued": True})
-    assert (row.job, row.repository_id, row.number, row.state) == ("triage", 2**34, 5, "pending")
+    assert (row.kind, row.repository_id, row.number, row.state) == ("triage", 2**34, 5, "pending")
     assert receiver.post(guid="once")[0].json() == {"queued": False}
 
 
@@ -98,7 +102,7 @@ def test_an_oversized_body_is_refused(receiver):
 def test_other_events_are_accepted_and_need_no_work(receiver, event, body):
     response, row = receiver.post(body, event)
 
-    assert (response.status_code, row.state, row.job) == (202, "done", None)
+    assert (response.status_code, row.state, row.kind) == (202, None, None)
 
 
 def test_a_delivery_that_cannot_be_stored_is_not_acknowledged(receiver):
@@ -138,7 +142,7 @@ def test_public_example_payloads(receiver):
     for path in Path(folder).glob("*.json"):
         response, row = receiver.post(path.read_bytes(), path.name.split(".")[0])
         assert response.status_code == 202, path.name
-        jobs[path.stem] = row.job
+        jobs[path.stem] = row.kind
 
     assert jobs["pull_request.synchronize"] == jobs["pull_request.opened.null_body"] == "review"
     assert jobs["pull_request.closed"] is jobs["issue_comment.created"] is None

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import httpx
 from sqlalchemy import select
 
-from bot.store.tables import Delivery, State
+from bot.store.tables import Job, State
 
 RISKLINE = (sys.executable, "-m", "cli")
 
@@ -29,9 +29,9 @@ def wait_for(condition, what, seconds=120):
 
 
 def outcome_if_ended(database, guid):
-    ended = Delivery.state.in_([State.DONE, State.FAILED])
+    ended = Job.state.in_([State.DONE, State.FAILED])
     with database.connect() as connection:
-        return connection.scalar(select(Delivery.outcome).where(Delivery.guid == guid, ended))
+        return connection.scalar(select(Job.outcome).where(Job.delivery == guid, ended))
 
 
 def outcome_of(database, guid, seconds=120):

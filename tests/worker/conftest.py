@@ -7,12 +7,12 @@ from sqlalchemy.orm import Session
 
 from bot.events import read_event
 from bot.github.app import GitHubApp
+from bot.hints import Lane
 from bot.settings import Settings
 from bot.store.database import connect, migrate
-from bot.store.deliveries import Deliveries
-from bot.store.tables import Delivery
+from bot.store.tables import Installation, Job
 from worker.context import Services
-from worker.jobs import handle
+from worker.jobs import run_next
 
 
 class Worker:
@@ -25,15 +25,16 @@ class Worker:
     def store(self, subject, action="opened"):
         event, payload = self.github.show.event(subject, action)
         guid, hint = str(uuid.uuid4()), read_event(event, json.dumps(payload).encode())
-        Deliveries(self.services.database).store(guid, event, hint)
+        self.services.jobs.store(guid, event, [hint])
         return guid
 
     def run(self, guid):
         """At once, however long the job was put off for. Gives the delivery's row."""
-        self.session.execute(update(Delivery).values(not_before=None))
+        self.session.execute(update(Job).values(not_before=None))
+        self.session.execute(update(Installation).values(limited_until=None))
         self.session.commit()
-        handle(self.services, guid)
-        return self.session.get(Delivery, guid)
+        run_next(self.services, Lane.FAST)
+        return self.session.scalar(select(Job).filter_by(delivery=guid))
 
     def handle(self, subject, action="opened"):
         return self.run(self.store(subject, action))
@@ -48,7 +49,8 @@ def worker(github, scorer, locator, tmp_path):
     database = connect(settings)
     migrate(database)
     app = GitHubApp(settings, write_spacing=0)
-    worker = Worker(github, Services(settings, database, app, scorer, locator))
+    worker = Worker(github, Services(settings, database, app))
+    worker.services.scorer, worker.services.locator = scorer, locator
     with worker.session:
         yield worker
 

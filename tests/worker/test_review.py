@@ -5,10 +5,10 @@ from datetime import UTC
 
 import pytest
 
-from bot.store.deliveries import MAX_ATTEMPTS
 from bot.store.tables import Review, now
 from tests.fake_github import Fault
 from tests.support import shop as story
+from worker.jobs import MAX_ATTEMPTS
 
 LOUD = "review: {threshold: 0}"
 MANY = {
@@ -201,7 +201,7 @@ def test_a_review_that_was_stored_before_a_502_is_not_posted_again(hosted, pull,
     delivery = worker.handle(pull)
     assert delivery.state == "pending"
 
-    assert worker.run(delivery.guid).state == "done"
+    assert worker.run(delivery.delivery).state == "done"
     assert (len(pull.reviews), len(hosted.check_runs)) == (1, 1)
 
 
@@ -230,7 +230,7 @@ def test_a_revoked_token_is_replaced(pull, worker, github):
     worker.handle(pull)
     github.tokens.clear()
 
-    assert worker.run(worker.handle(pull).guid).state == "done"
+    assert worker.run(worker.handle(pull).delivery).state == "done"
 
 
 def test_endless_server_errors_end_the_job(pull, worker, github):

@@ -63,7 +63,7 @@ def test_a_forged_marker_does_not_silence_it_and_a_502_does_not_repeat_it(hosted
     issue.comment("<!-- riskline:triage -->", "stranger")
     github.faults.append(Fault("POST .*/comments", 502, after_storing=True))
 
-    assert worker.run(worker.handle(issue).guid).state == "done"
+    assert worker.run(worker.handle(issue).delivery).state == "done"
     assert len(issue.comments) == 2
 
 
