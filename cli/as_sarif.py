@@ -72,7 +72,6 @@ def _fingerprints(verdicts: Sequence[Verdict]) -> Iterator[str]:
     for finding in sorted(findings, key=lambda f: f.start_line):  # copies count from the top
         identity = json.dumps([finding.kind, finding.path, "".join("".join(finding.code).split())])
         seen[identity] += 1
-        names[id(finding)] = (
-            f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}:{seen[identity]}"
-        )
-    return (names[id(finding)] for finding in findings)
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        names[finding.kind, finding.place] = f"{digest}:{seen[identity]}"
+    return (names[finding.kind, finding.place] for finding in findings)

@@ -33,9 +33,12 @@ class Verdict:
     @property
     def sentences(self) -> list[str]:
         finding = self.finding
-        outcome = "hold such a slip" if finding.kind == "slip" else "needed a fix within a year"
-        chance = f"{odds(finding.probability).capitalize()} places like this {outcome}."
-        return [chance, *map(plain, [*finding.reasons, finding.advice])]
+        chance = f"{odds(finding.probability).capitalize()} like this needed a fix within a year."
+        # A slip's probability rests on an assumed prior, so it is not given as odds.
+        return [
+            "Possible slip." if finding.kind == "slip" else chance,
+            *map(plain, [*finding.reasons, finding.advice]),
+        ]
 
 
 def judge(result: Result, fail_above: float | None) -> list[Verdict]:

@@ -65,13 +65,11 @@ def test_text_stays_text_in_sarif(riskline, awkward):
     [run] = riskline("review", "--repo", awkward.path, "--format", "sarif").json()["runs"]
 
     [result], [skipped] = run["results"], run["invocations"][0]["toolExecutionNotifications"]
-    place = result["locations"][0]["physicalLocation"]
+    place, message = result["locations"][0]["physicalLocation"], result["message"]["text"]
     assert re.fullmatch(r"[\w%.]+", place["artifactLocation"]["uri"], re.ASCII)
     assert unquote(place["artifactLocation"]["uri"]) == AWKWARD_PATH
     assert place["region"] == {"startLine": 2, "endLine": 2}
-    assert r"Fix \[it\](https://example.com) {{0}} ##\[add-mask\]x %0A \\" in str(
-        result["message"]["text"]
-    )
+    assert r"Fix \[it\](https://example.com) {{0}} ##\[add-mask\]x %0A \\" in message
     assert skipped["message"]["text"].startswith(r"Skipped {{0}}\[a\](b).png")
 
 
