@@ -195,7 +195,7 @@ class _Miner:
             for start in range(0, len(origins), _SLICE_LINES):
                 if purpose_of(path) is Purpose.PRODUCT:
                     piece = origins[start : start + _SLICE_LINES]
-                    fixed = any(self.labels.fixed_within_year(o, commit.time) for o in piece)
+                    fixed = any(self.labels.fix_within_year(o, commit.time) for o in piece)
                     strata[fixed].append((path, start))
         weights = {
             place: weight
@@ -215,7 +215,7 @@ class _Miner:
     def _labelled(self, past: History, path: str, rows: Rows, weight: float) -> _Example:
         origins, now = past.origins[path], past.commits["time"][-1]
         labels = [
-            scored and self.labels.fixed_within_year(origins[line], now)
+            scored and bool(self.labels.fix_within_year(origins[line], now))
             for line, scored in zip(rows.lines.tolist(), rows.scored.tolist(), strict=True)
         ]
         return _Example(len(past) - 1, weight, rows, labels)

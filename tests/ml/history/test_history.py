@@ -67,7 +67,7 @@ def test_a_line_is_defective_if_a_fix_changes_it_within_a_year(repo, at, title, 
 
     written, future = at(first).origins["a.py"], Labels(at())
 
-    assert [future.fixed_within_year(origin, EPOCH) for origin in written] == labels
+    assert [bool(future.fix_within_year(origin, EPOCH)) for origin in written] == labels
 
 
 def test_a_sweeping_change_is_no_fix(repo, at):
