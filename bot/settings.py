@@ -1,5 +1,6 @@
 """The operator's settings, from RISKLINE_* environment variables."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -8,9 +9,11 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bot import credentials
 from bot.errors import SettingsError
 
 _CREDENTIALS = ("app_id", "private_key", "webhook_secret")
+_SHORTEST_PASSWORD = 12
 
 
 class Settings(BaseSettings):
@@ -24,6 +27,8 @@ class Settings(BaseSettings):
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
     webhook_secret_file: Path | None = None
+    dashboard_password: SecretStr | None = None  # the dashboard is closed without one
+    dashboard_password_file: Path | None = None
     github_url: str = "https://github.com"
     github_api_url: str = ""
     database_url: SecretStr | None = None
@@ -67,12 +72,32 @@ class Settings(BaseSettings):
         self.webhook_secret = _secret(
             "WEBHOOK_SECRET", self.webhook_secret, self.webhook_secret_file
         )
+        self.dashboard_password = _secret(
+            "DASHBOARD_PASSWORD", self.dashboard_password, self.dashboard_password_file
+        )
+        if 0 < len(self.dashboard_password or "") < _SHORTEST_PASSWORD:
+            raise SettingsError(
+                f"RISKLINE_DASHBOARD_PASSWORD must have at least {_SHORTEST_PASSWORD} characters"
+            )
+        if self.needs_setup and os.path.exists(self.home / credentials.FOLDER):
+            self._use_stored_credentials()
         # Follows the web address, so that an Enterprise App's JWT never goes to github.com.
         host = urlsplit(self.github_url).hostname or ""
         if not self.github_api_url:
-            hosted = host == "github.com" or host.endswith(".ghe.com")
+            hosted = is_hosted(self.github_url)
             self.github_api_url = f"https://api.{host}" if hosted else f"{self.github_url}/api/v3"
         return self
+
+    def _use_stored_credentials(self) -> None:
+        self.app_id = credentials.read_credential(self.home, "app_id")
+        self.private_key = SecretStr(credentials.read_credential(self.home, "private_key"))
+        self.webhook_secret = SecretStr(credentials.read_credential(self.home, "webhook_secret"))
+        if "github_url" not in self.model_fields_set:
+            self.github_url = credentials.read_credential(self.home, "github_url")
+
+    @property
+    def needs_setup(self) -> bool:
+        return not any(getattr(self, name) for name in _CREDENTIALS)
 
     @property
     def model_source(self) -> tuple[Path | None, str, str | None]:
@@ -99,6 +124,12 @@ class Settings(BaseSettings):
         except OSError as error:
             raise SettingsError(f"RISKLINE_HOME cannot be used: {error}") from None
         return folder
+
+
+def is_hosted(github_url: str) -> bool:
+    """Whether GitHub runs it, as against an Enterprise Server."""
+    host = urlsplit(github_url).hostname or ""
+    return host == "github.com" or host.endswith(".ghe.com")
 
 
 def _secret(name: str, value: SecretStr | None, file: Path | None) -> SecretStr | None:

@@ -1,12 +1,16 @@
 """The receiver: verify, store, enqueue, answer."""
 
+import time
+from collections.abc import AsyncIterator
 from urllib.parse import parse_qs
 
 import structlog
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import APIRouter, Depends, HTTPException, Request
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 
+from bot import metrics
+from bot.bodies import read_body
 from bot.events import is_signed, read_event
 from bot.hints import Hint
 from bot.queue import Queue
@@ -18,8 +22,8 @@ MAX_BODY = 25 * 2**20  # GitHub sends nothing larger
 log = structlog.get_logger()
 
 
-def create_app(settings: Settings, jobs: Jobs, queue: Queue) -> FastAPI:
-    app = FastAPI(title="Riskline", openapi_url=None)
+def webhook_router(settings: Settings, jobs: Jobs, queue: Queue) -> APIRouter:
+    router = APIRouter(dependencies=[Depends(_measured)])
 
     def require_credentials() -> str:
         if (missing := settings.missing_credentials()) or not settings.webhook_secret:
@@ -32,14 +36,15 @@ def create_app(settings: Settings, jobs: Jobs, queue: Queue) -> FastAPI:
         except SQLAlchemyError as error:
             log.error("delivery not stored", delivery=guid, error=type(error).__name__)
             raise HTTPException(503, "the delivery could not be stored") from None
+        log.info("delivery stored", delivery=guid, webhook=event, queued=has_work)
         if has_work and hint:
             queue.wake(hint.kind.lane)
         return has_work
 
-    @app.post("/webhook", status_code=202)
+    @router.post("/webhook", status_code=202)
     async def webhook(request: Request) -> dict[str, bool]:
         secret, headers = require_credentials(), request.headers
-        body = await _read_body(request)
+        body = await read_body(request, MAX_BODY)
         if not is_signed(body, headers.get("x-hub-signature-256", ""), secret):
             raise HTTPException(401, "the signature does not match")
         guid, event = headers.get("x-github-delivery", ""), headers.get("x-github-event", "")
@@ -53,24 +58,16 @@ def create_app(settings: Settings, jobs: Jobs, queue: Queue) -> FastAPI:
             raise HTTPException(400, "the payload is malformed") from None
         return {"queued": await run_in_threadpool(accept, guid, event, hint)}
 
-    @app.get("/healthz")
-    async def alive() -> dict[str, str]:
-        return {"status": "ok"}
-
-    @app.get("/readyz")
-    def ready() -> dict[str, str]:
-        require_credentials()
-        if not jobs.is_reachable():
-            raise HTTPException(503, "the database does not answer")
-        return {"status": "ok"}
-
-    return app
+    return router
 
 
-async def _read_body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY:
-            raise HTTPException(413, "the body is larger than any that GitHub sends")
-    return bytes(body)
+async def _measured() -> AsyncIterator[None]:
+    started, status = time.monotonic(), 500
+    try:
+        yield
+        status = 202
+    except HTTPException as refusal:
+        status = refusal.status_code
+        raise
+    finally:
+        metrics.WEBHOOKS.labels(status).observe(time.monotonic() - started)

@@ -51,16 +51,6 @@ def running(threads: Iterable[threading.Thread], stop: threading.Event) -> Itera
             thread.join()
 
 
-def run_workers(settings: Settings, processes: Mapping[Lane, int]) -> None:
-    """Until SIGTERM or Ctrl-C."""
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    threads = worker_threads(settings, processes, stop)
-    with running(threads, stop):
-        threads[0].join()
-
-
 def _keep_running(settings: Settings, lane: Lane, count: int, stop: threading.Event) -> None:
     while not stop.is_set():
         process = _SPAWN.Process(target=_run_celery, args=(settings, lane, count))

@@ -1,49 +1,136 @@
-"""The receiver's process: the web app, the sweep and, with no broker, workers beside them."""
+"""The three long-running processes: the receiver, the scheduler and the workers' supervisor."""
 
 import signal
 import socket
+import sys
 import threading
+from collections.abc import Mapping, Sequence
 
 import structlog
 import uvicorn
+from fastapi import FastAPI
+from prometheus_client.registry import Collector
+from sqlalchemy import Engine
 
+from bot import metrics
 from bot.errors import SettingsError
 from bot.github.app import app_auth
 from bot.hints import Lane
 from bot.logs import start_logging
+from bot.monitoring import monitored_app
 from bot.queue import Queue
-from bot.settings import Settings
+from bot.settings import Settings, load_settings
 from bot.store.database import connect, migrate
 from bot.store.jobs import Jobs
 from bot.sweep import sweep
-from bot.webhook import create_app
+from bot.web.dashboard import dashboard_app
+from bot.web.setup import Invitation, setup_app
+from bot.webhook import webhook_router
 from worker.process import require_models, running, worker_threads
 
 log = structlog.get_logger()
 
 
-def run_server(settings: Settings, host: str, port: int) -> None:
+def run_server(settings: Settings, host: str, port: int, *, schedules: bool) -> None:
+    engine, stop = _start(settings), threading.Event()
+    jobs, queue, listener = Jobs(engine), Queue(settings), _listen(host, port)
+    address = _address(host, port)
+    if not settings.broker_url:
+        require_models(settings)
+    if settings.needs_setup:
+        _offer_setup(settings, jobs, queue, listener, address)
+        settings = load_settings()
+    if missing := settings.missing_credentials():
+        log.warning(f"Webhooks are refused until you set {', '.join(missing)}: see docs/setup.md")
+
+    with metrics.from_children() as children:
+        threads: list[threading.Thread] = []
+        collectors: list[Collector] = [metrics.WEBHOOKS, children]
+        if schedules:
+            threads.append(threading.Thread(target=sweep, args=(settings, jobs, queue, stop)))
+            collectors.append(metrics.Backlog(jobs))
+        if not (missing or settings.broker_url):
+            app_auth(settings)
+            threads += worker_threads(settings, dict.fromkeys(Lane, 1), stop)
+        app = monitored_app(settings, jobs, threads, collectors)
+        app.include_router(webhook_router(settings, jobs, queue))
+        app.mount("/", dashboard_app(settings, engine))
+        log.info(f"Listening on {address}/webhook")
+        if settings.dashboard_password:
+            log.info(f"The dashboard is at {address}/dashboard")
+        _run(threads, stop, app, listener)
+
+
+def run_scheduler(settings: Settings, host: str, port: int | None) -> None:
+    jobs, stop = Jobs(_start(settings)), threading.Event()
+    app_auth(settings)
+    threads = [threading.Thread(target=sweep, args=(settings, jobs, Queue(settings), stop))]
+    app = monitored_app(settings, jobs, threads, [metrics.Backlog(jobs)])
+    log.info("Scheduling")
+    _run(threads, stop, app, _listen(host, port) if port else None)
+
+
+def run_workers(
+    settings: Settings, processes: Mapping[Lane, int], host: str, port: int | None
+) -> None:
+    jobs, stop = Jobs(_start(settings)), threading.Event()
+    app_auth(settings)
+    require_models(settings)
+    with metrics.from_children() as children:
+        threads = worker_threads(settings, processes, stop)
+        app = monitored_app(settings, jobs, threads, [children], list(processes))
+        _run(threads, stop, app, _listen(host, port) if port else None)
+
+
+def _start(settings: Settings) -> Engine:
+    # uvicorn takes these over while it runs, and raises them again once it has stopped.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(0))
     start_logging()
     engine = connect(settings)
     migrate(engine)
-    jobs, queue, stop = Jobs(engine), Queue(settings), threading.Event()
-    threads = [threading.Thread(target=sweep, args=(settings, jobs, queue, stop))]
-    if missing := settings.missing_credentials():
-        log.warning(f"Webhooks are refused until you set {', '.join(missing)}: see docs/setup.md")
-    elif not settings.broker_url:
-        app_auth(settings)
-        require_models(settings)
-        threads += worker_threads(settings, dict.fromkeys(Lane, 1), stop)
+    return engine
 
-    app = create_app(settings, jobs, queue)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+
+def _offer_setup(
+    settings: Settings, jobs: Jobs, queue: Queue, listener: socket.socket, address: str
+) -> None:
+    """Until the App has been created. The listener stays open for what is served next."""
+    app, invitation = monitored_app(settings, jobs, [], []), Invitation()
+    server = _server(app)
+    app.include_router(webhook_router(settings, jobs, queue))
+    app.mount("/", setup_app(settings, invitation, lambda: setattr(server, "should_exit", True)))
+    log.info(f"To create the GitHub App, open this one-time link: {invitation.link(address)}")
+    server.run([listener.dup()])
+
+
+def _run(
+    threads: Sequence[threading.Thread],
+    stop: threading.Event,
+    app: FastAPI,
+    listener: socket.socket | None,
+) -> None:
+    """Until SIGTERM or Ctrl-C, and then until running jobs have finished."""
+    with running(threads, stop):
+        if listener:
+            _server(app).run([listener])
+        else:
+            stop.wait()
+
+
+def _server(app: FastAPI) -> uvicorn.Server:
+    return uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise SettingsError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    # uvicorn raises the signal again once it has stopped, and the worker must still be ended.
-    signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-    with running(threads, stop):
-        log.info(f"Listening on http://{host}:{port}/webhook")
-        server.run([listener])
+
+
+def _address(host: str, port: int) -> str:
+    """Where a browser on this machine finds it."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

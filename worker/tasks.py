@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import structlog
 from celery import shared_task
-from celery.signals import worker_process_init
+from celery.signals import setup_logging, worker_process_init
 from sqlalchemy.exc import SQLAlchemyError
 
+from bot import metrics
 from bot.hints import Lane
 from bot.logs import start_logging
 from bot.queue import TASK, Queue
@@ -33,12 +34,18 @@ def _queue() -> Queue:
     return Queue(_services().settings)
 
 
+@setup_logging.connect  # type: ignore[untyped-decorator]
+def _log_our_way(**_: object) -> None:
+    """Celery leaves logging alone once this signal has a receiver."""
+    start_logging()
+
+
 @worker_process_init.connect  # type: ignore[untyped-decorator]
 def _warm_up(**_: object) -> None:
-    start_logging()
     if os.environ[LANE_VARIABLE] == Lane.FAST:  # a slow process may never need the models
         _services().load_models()
         gc.freeze()  # or each collection during a job would walk all of torch again
+    metrics.report_ready(Lane(os.environ[LANE_VARIABLE]))
 
 
 @shared_task(name=TASK)  # type: ignore[untyped-decorator]

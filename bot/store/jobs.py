@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, Select, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, Select, func, insert, select, update
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from sqlalchemy.orm import Session, aliased
 
@@ -36,7 +36,7 @@ def _has_passed(time: Any) -> Any:
     return time.is_(None) | (time <= now())
 
 
-def _ready(*columns: Any) -> Select[Any]:
+def _ready(*columns: Any) -> Select[*tuple[Any, ...]]:
     """The jobs that could start now."""
     running = aliased(Job)
     return (
@@ -92,6 +92,17 @@ class Jobs:
     def ready_lanes(self) -> set[Lane]:
         with self._engine.connect() as connection:
             return set(map(Lane, connection.scalars(_ready(Job.lane).distinct())))
+
+    def waiting(self) -> dict[Lane, tuple[int, datetime]]:
+        """How many jobs could start now, and since when the oldest has been due."""
+        due = func.min(func.coalesce(Job.not_before, Job.created_at))
+        with self._engine.connect() as connection:
+            rows = connection.execute(_ready(Job.lane, func.count(), due).group_by(Job.lane))
+            return {Lane(lane): (count, since) for lane, count, since in rows}
+
+    def count(self, state: State) -> int:
+        with self._engine.connect() as connection:
+            return connection.execute(select(func.count()).where(Job.state == state)).scalar_one()
 
     def claim(self, lane: Lane) -> Claim | None:
         """The oldest job of the installation that has waited longest for its turn."""

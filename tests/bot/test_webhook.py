@@ -125,7 +125,7 @@ def test_without_credentials_it_starts_and_accepts_nothing(tmp_path):
         response = httpx.post(f"{server.url}/webhook", content=BODY, headers=headers)
 
     assert response.status_code == 503
-    assert "RISKLINE_WEBHOOK_SECRET" in (tmp_path / "log").read_text()
+    assert "RISKLINE_WEBHOOK_SECRET" in response.text
 
 
 @pytest.mark.parametrize(("changes", "work"), [({"base": {}}, True), ({"title": {}}, False)])
