@@ -3,7 +3,7 @@ PORT ?= 8000
 REPO ?= .
 BIN := .venv/bin
 
-.PHONY: install run test lint demo benchmark
+.PHONY: install run test lint demo benchmark reference
 
 install: .venv/installed
 
@@ -29,3 +29,6 @@ demo: install
 
 benchmark: install
 	$(BIN)/python -m benchmarks.speed $(REPO)
+
+reference: install
+	$(BIN)/python -m bot.config_reference

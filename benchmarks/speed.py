@@ -37,7 +37,9 @@ from tests.support.processes import (
     outcome_of,
     running,
     serving,
+    unfinished_jobs,
     wait_for,
+    wait_for_index,
 )
 
 RUNS = 20
@@ -139,6 +141,10 @@ def time_service(repository, scratch):
                 stack.enter_context(running("worker", settings=settings, log=scratch / "log"))
             )
         database, answers = connect(Settings(**settings)), []
+        installed = github.events.of_installation("installation", github.installation, "created")
+        github.send(processes[0].url, *installed)
+        wait_for_index(database)
+        wait_for(lambda: not unfinished_jobs(database), "the slow lane", 1800)
 
         def until_posted(subject, posts):
             guid, started = str(uuid.uuid4()), time.monotonic()

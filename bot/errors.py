@@ -1,5 +1,7 @@
 """Failures of the service. Their messages are shown as they are, and hold no secret."""
 
+from typing import Any
+
 
 class ServiceError(Exception):
     pass
@@ -12,6 +14,10 @@ class SettingsError(ServiceError):
 class ConfigError(ServiceError):
     """A repository's riskline.yml is invalid."""
 
+    def __init__(self, message: str, legible: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.legible = legible or {}  # the keys that could be read all the same
+
 
 class RefusedError(ServiceError):
     """GitHub said no, and would say so again."""
@@ -19,6 +25,10 @@ class RefusedError(ServiceError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class GoneError(ServiceError):
+    """A job's subject is out of our reach by someone's choice, so there is nothing to do."""
 
 
 class UnavailableError(ServiceError):

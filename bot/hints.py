@@ -24,13 +24,14 @@ class Kind(StrEnum):
     REPORT = "report"  # that a review failed
     SYNC = "sync"  # an installation's repositories
     LEARN = "learn"
+    CALIBRATE = "calibrate"
     POLL = "poll"  # reactions
     REDELIVER = "redeliver"
     UPKEEP = "upkeep"
 
     @property
     def lane(self) -> Lane:
-        slow = (Kind.LEARN, Kind.POLL, Kind.REDELIVER, Kind.UPKEEP)
+        slow = (Kind.LEARN, Kind.CALIBRATE, Kind.POLL, Kind.REDELIVER, Kind.UPKEEP)
         return Lane.SLOW if self in slow else Lane.FAST
 
 

@@ -8,11 +8,11 @@ import structlog
 from fastapi import APIRouter, Depends, HTTPException, Request
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 
 from bot import metrics
 from bot.bodies import read_body
 from bot.events import is_signed, read_event
-from bot.hints import Hint
 from bot.queue import Queue
 from bot.settings import Settings
 from bot.store.jobs import Jobs
@@ -30,21 +30,7 @@ def webhook_router(settings: Settings, jobs: Jobs, queue: Queue) -> APIRouter:
             raise HTTPException(503, f"Riskline is not set up: it lacks {', '.join(missing)}")
         return settings.webhook_secret.get_secret_value()
 
-    def accept(guid: str, event: str, hint: Hint | None) -> bool:
-        try:
-            has_work = jobs.store(guid, event, [hint] if hint else [])
-        except SQLAlchemyError as error:
-            log.error("delivery not stored", delivery=guid, error=type(error).__name__)
-            raise HTTPException(503, "the delivery could not be stored") from None
-        log.info("delivery stored", delivery=guid, webhook=event, queued=has_work)
-        if has_work and hint:
-            queue.wake(hint.kind.lane)
-        return has_work
-
-    @router.post("/webhook", status_code=202)
-    async def webhook(request: Request) -> dict[str, bool]:
-        secret, headers = require_credentials(), request.headers
-        body = await read_body(request, MAX_BODY)
+    def accept(headers: Headers, body: bytes, secret: str) -> bool:
         if not is_signed(body, headers.get("x-hub-signature-256", ""), secret):
             raise HTTPException(401, "the signature does not match")
         guid, event = headers.get("x-github-delivery", ""), headers.get("x-github-event", "")
@@ -53,10 +39,26 @@ def webhook_router(settings: Settings, jobs: Jobs, queue: Queue) -> APIRouter:
         try:
             if headers.get("content-type", "").startswith("application/x-www-form-urlencoded"):
                 body = parse_qs(body.decode())["payload"][0].encode()
-            hint = read_event(event, body)
+            hints = read_event(event, body)
         except (ValueError, KeyError):
             raise HTTPException(400, "the payload is malformed") from None
-        return {"queued": await run_in_threadpool(accept, guid, event, hint)}
+        hints = [
+            h for h in hints if not h.repository or settings.allows(h.repository.split("/")[0])
+        ]
+        try:
+            has_work = jobs.store(guid, event, hints)
+        except SQLAlchemyError as error:
+            log.error("delivery not stored", delivery=guid, error=type(error).__name__)
+            raise HTTPException(503, "the delivery could not be stored") from None
+        log.info("delivery stored", delivery=guid, webhook=event, queued=has_work)
+        for hint in hints if has_work else ():
+            queue.wake(hint.kind.lane)
+        return has_work
+
+    @router.post("/webhook", status_code=202)
+    async def webhook(request: Request) -> dict[str, bool]:
+        secret, body = require_credentials(), await read_body(request, MAX_BODY)
+        return {"queued": await run_in_threadpool(accept, request.headers, body, secret)}
 
     return router
 

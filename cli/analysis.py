@@ -136,7 +136,7 @@ def locate(
 @config.command()
 def check(file: Path, output: Output = Format.TEXT) -> None:
     """Validate a configuration file. As JSON, print the settings that it gives."""
-    from bot.repo_config import parse_config
+    from bot.config_file import parse_config
 
     values = parse_config(file.read_bytes(), str(file))
     print(values.model_dump_json() if output is Format.JSON else f"{file} is valid.")

@@ -40,7 +40,7 @@ def plain(reason: Reason) -> str:
     return "".join(map(str, reason))
 
 
-def with_commas(parts: Iterable[Code | CommitLink]) -> Reason:
+def with_commas(parts: Iterable[Part]) -> Reason:
     return tuple(piece for part in parts for piece in (", ", part))[1:]
 
 

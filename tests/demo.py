@@ -18,7 +18,7 @@ from ml.paths import Purpose, purpose_of
 from ml.syntax.languages import SOURCE_PATTERNS
 from ml.text import printable
 from tests.fake_github import FakeGitHub
-from tests.support.processes import outcome_of, serving
+from tests.support.processes import outcome_of, serving, wait_for_index
 from tests.support.repos import run_git
 
 # Most changes get no comment at the default thresholds, which would make a dull demonstration.
@@ -74,6 +74,7 @@ def demonstrate(source, scratch):
         show("Starting Riskline beside a fake GitHub, with this .github/riskline.yml", CONFIG)
         with serving(settings, scratch / "log") as server:
             database = connect(Settings(home=settings["home"], database_url=None))
+            wait_for_index(database)
             pull = open_pull(hosted, change)
             github.deliver(server.url, pull, guid="review").raise_for_status()
             issue = hosted.open_issue(fix.title)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -11,11 +12,21 @@ from ml.text import printable
 _LONGEST = 300  # characters
 
 
+def _fence(text: str, least: int) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
 def code(text: str) -> str:
     """A code span, in more backticks than the text holds."""
     text = printable(text if len(text) <= _LONGEST else f"…{text[-_LONGEST:]}")
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text, 1)
     return f"`{text}`" if len(fence) == 1 and text else f"{fence} {text} {fence}"
+
+
+def block(lines: Iterable[str], language: str = "") -> str:
+    text = "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
+    fence = _fence(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 @dataclass(frozen=True)

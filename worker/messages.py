@@ -1,28 +1,43 @@
-"""All that Riskline writes on GitHub."""
+"""What Riskline says of a pull request."""
 
 from collections.abc import Sequence
 
 from bot.github.objects import Annotation, Check
-from ml.issues.results import RankedFile
+from bot.repo_config import ReviewConfig
 from ml.lines.results import Finding, Result
 from ml.reasons import counted, odds, plain
 from ml.text import printable
 from worker.configuration import Configuration
-from worker.markdown import Links, code
+from worker.markdown import Links, block, code
 
-TRIAGE_MARKER = "<!-- riskline:triage -->"
+NOT_REVIEWED = "Not reviewed"
 
 _SKIPPED_SHOWN = 30
 _MAX_SUMMARY_BYTES = 65_535
 _MAX_ANNOTATIONS = 50  # in one request
 
 
-def finding_comment(finding: Finding, links: Links) -> str:
+def finding_comment(finding: Finding, links: Links, fix_rate: float | None = None) -> str:
+    heading = "**Possible slip**"
+    if finding.kind == "risk":
+        typical = f" (typical here: {odds(fix_rate)})" if fix_rate else ""
+        heading = (
+            f"**Worth a second look** · {odds(finding.probability)} changes like this needed a fix "
+            f"within a year{typical}"
+        )
+    return f"{heading}\n\n{explanation(finding, links)}"
+
+
+def explanation(finding: Finding, links: Links) -> str:
     reasons = "\n".join(f"- {links.sentence(reason)}" for reason in finding.reasons)
-    return (
-        f"**Worth a second look** · {odds(finding.probability)} changes like this needed a fix "
-        f"within a year\n\n{reasons}\n\n{links.sentence(finding.advice)}"
-    )
+    return f"{reasons}\n\n{links.sentence(finding.advice)}"
+
+
+def suggested_change(finding: Finding) -> str:
+    """Nothing unless the line can be shown exactly: one click commits it."""
+    line = finding.correction
+    exact = line and line.replace("\t", "").isprintable() and "\ufffd" not in line
+    return f"\n\n{block([line], 'suggestion')}" if line and exact and len(line) < 2000 else ""
 
 
 def review_body(comments: int, result: Result) -> str:
@@ -49,31 +64,67 @@ def reading_order(result: Result, head: str, links: Links) -> list[str]:
     return sections
 
 
-def review_check(result: Result, head: str, configuration: Configuration, links: Links) -> Check:
-    config, findings = configuration.values.review, result.findings
-    sections = reading_order(result, head, links)
-    source = (
-        f"{code(configuration.path)} on the default branch"
-        if configuration.path
-        else "the defaults"
-    )
-    sections.append(f"Settings: {source}.")
-
+def review_check(result: Result, config: ReviewConfig, links: Links, notes: Sequence[str]) -> Check:
+    findings = result.findings
     scored = f"{counted(result.lines_scored, 'added line')} scored"
     marked = sum(finding.inline for finding in findings)
     title = f"{counted(marked, 'place')} worth a second look" if marked else "Nothing stands out"
     fails = any(finding.fails(config.fail_above) for finding in findings)
     return Check(
-        conclusion="failure" if fails else "success" if findings else "neutral",
-        title=f"{title}; {scored}" if findings else "No added code to score",
-        summary="\n\n".join(sections).encode()[:_MAX_SUMMARY_BYTES].decode(errors="ignore"),
+        conclusion="failure" if fails else "success" if result.lines_scored else "neutral",
+        title=f"{title}; {scored}" if result.lines_scored else "No added code to score",
+        summary=_summary(reading_order(result, result.head or "HEAD", links), notes),
         annotations=[_annotation(f) for f in findings[:_MAX_ANNOTATIONS] if config.annotations],
     )
 
 
+def not_reviewed_check(conclusion: str, why: str, notes: Sequence[str]) -> Check:
+    """Neutral or skipped, so that it neither blocks a merge nor passes for a clean review."""
+    opening = f"Riskline did not review this pull request: {why}."
+    return Check(
+        conclusion=conclusion, title=f"{NOT_REVIEWED}: {why}", summary=_summary([opening], notes)
+    )
+
+
+def _summary(paragraphs: Sequence[str], notes: Sequence[str]) -> str:
+    """Cut between lines, as a cut within one could leave quoted text unquoted. The notes stay."""
+    ending = "".join(f"\n\n{note}" for note in notes)
+    room, text = _MAX_SUMMARY_BYTES - len(ending.encode()), "\n\n".join(paragraphs).encode()
+    return (text if len(text) <= room else text[:room].rpartition(b"\n")[0]).decode() + ending
+
+
+def settings_notes(configuration: Configuration) -> list[str]:
+    """Paragraphs: which settings were used, and what is wrong with them."""
+    own, owners = configuration.own, configuration.owners
+    sources = [f"{code(own.path)} on the default branch"] if own.path else []
+    sources += ["those in the owner's `.github` repository"] * bool(owners.path)
+    notes = [f"Settings: {', over '.join(sources) or 'the defaults'}."]
+    # The owner's repository may be private, so nothing of its file is quoted.
+    for layer, name, details in (
+        (own, "This repository's", listed_problems(own.problem)),
+        (owners, "The owner's", "`riskline config check` names the mistake."),
+    ):
+        if layer.problem:
+            meanwhile = (
+                "no comments are posted"
+                if layer.valid is None
+                else "the last valid ones hold, except where the new ones are quieter"
+            )
+            notes += [f"**{name} settings are invalid.** Until mended, {meanwhile}.", details]
+    return notes + [
+        f"{code(path)} is not read. Settings belong in one regular file, `.github/riskline.yml`."
+        for path in configuration.unread[:3]
+    ]
+
+
+def listed_problems(problem: str) -> str:
+    return "\n".join(f"- {code(line[:300])}" for line in problem.split("\n")[:10])
+
+
 def _reading_entry(finding: Finding, head: str, links: Links) -> str:
     place = links.to_lines(finding.place, head, finding.path, finding.start_line, finding.end_line)
-    return f"{place} · {odds(finding.probability)} · {links.sentence(finding.reasons[0])}"
+    weight = odds(finding.probability) if finding.kind == "risk" else "possible slip"
+    return f"{place} · {weight} · {links.sentence(finding.reasons[0])}"
 
 
 def _annotation(finding: Finding) -> Annotation:
@@ -82,35 +133,6 @@ def _annotation(finding: Finding) -> Annotation:
         start_line=finding.start_line,
         end_line=finding.end_line,
         message="\n".join(
-            printable(plain(reason)) for reason in [*finding.reasons, finding.advice]
+            printable(plain(reason))[:1000] for reason in [*finding.reasons, finding.advice]
         ),
-    )
-
-
-def not_reviewed_check(why: str, details: str = "") -> Check:
-    """Neutral or skipped, so that it neither blocks a merge nor passes for a clean review."""
-    lines = "".join(f"\n- {code(line)}" for line in details.splitlines()[:20])
-    return Check(
-        conclusion="neutral" if details else "skipped",
-        title=f"Not reviewed: {why}",
-        summary=f"Riskline did not review this pull request: {why}.\n{lines}",
-    )
-
-
-def triage_comment(files: Sequence[RankedFile], commit: str, links: Links) -> str:
-    entries = []
-    for number, file in enumerate(files, 1):
-        link = links.to_lines(file.path, commit, file.path)
-        entries.append(f"{number}. {link} · {min(max(file.probability, 0.01), 0.99):.0%}")
-        entries += [f"   - {links.sentence(reason)}" for reason in file.reasons]
-        if symbols := [links.to_lines(s.name, commit, file.path, s.line) for s in file.symbols]:
-            entries.append(f"   - Start at {', '.join(symbols)}.")
-    return "\n".join(
-        [
-            TRIAGE_MARKER,
-            "**Where to start looking**\n",
-            *entries,
-            f"\n<sub>Riskline's estimate from the report, the code at {commit[:7]} and its history."
-            " Each figure is the chance that the fix lies in that file.</sub>",
-        ]
     )

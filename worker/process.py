@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import structlog
 
@@ -15,9 +15,11 @@ from bot.logs import start_logging
 from bot.queue import celery_app
 from bot.settings import Settings
 from worker import tasks
+from worker.caches import keep_tidy
 
 _SPAWN = multiprocessing.get_context("spawn")
 _RESTART_SECONDS = 2
+_SLOW_DRAIN_SECONDS = 20  # indexing can take many minutes, and resumes where it stopped
 
 log = structlog.get_logger()
 
@@ -33,7 +35,7 @@ def worker_threads(
     settings: Settings, processes: Mapping[Lane, int], stop: threading.Event
 ) -> list[threading.Thread]:
     """Threads that keep so many processes on each lane. Once stopped, running jobs finish."""
-    return [
+    return [threading.Thread(target=keep_tidy, args=(settings, stop))] + [
         threading.Thread(target=_keep_running, args=(settings, lane, count, stop))
         for lane, count in processes.items()
     ]
@@ -55,9 +57,13 @@ def _keep_running(settings: Settings, lane: Lane, count: int, stop: threading.Ev
     while not stop.is_set():
         process = _SPAWN.Process(target=_run_celery, args=(settings, lane, count))
         process.start()
+        assert process.pid
         while process.is_alive() and not stop.wait(0.5):
             pass
         process.terminate()
+        process.join(_SLOW_DRAIN_SECONDS if lane is Lane.SLOW else None)
+        with suppress(ProcessLookupError):  # its own group, with any git that it left behind
+            os.killpg(process.pid, signal.SIGKILL)
         process.join()
         if not stop.wait(_RESTART_SECONDS):
             log.error("a worker ended, and is being started again", status=process.exitcode)

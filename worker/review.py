@@ -1,80 +1,103 @@
 """The pull-request job."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import structlog
 
-from bot.errors import ConfigError, RefusedError, UnavailableError
-from bot.github.objects import Check, PullRequest
+from bot.config_layers import Layer
+from bot.errors import RefusedError
+from bot.github.objects import PullRequest
+from bot.hints import Kind, Occasion
 from bot.repo_config import ReviewConfig
-from bot.store import tables
-from bot.store.results import save_result
-from ml.errors import GitError
-from ml.lines.results import Result
-from ml.lines.reviewer import Reviewer
-from ml.reasons import counted, plain
-from ml.text import printable
-from worker.configuration import read_configuration
-from worker.context import DEFAULT_BRANCH, Context
-from worker.messages import not_reviewed_check, review_body, review_check
-from worker.reconciling import anchored, unsaid
+from bot.store import rows
+from bot.store.tables import Flag
+from ml.git.repository import Repository
+from ml.lines.results import Finding, Result
+from ml.reasons import counted
+from worker import messages
+from worker.checks import earlier_run, set_check
+from worker.configuration import Configuration, find_file
+from worker.contents import source_lines
+from worker.context import Context
+from worker.flags import posted_flags, save_flags, show_standing, stored_flags
+from worker.markdown import code
+from worker.outcomes import settle
+from worker.reconciling import clipped, flag_for, inline_comment, undismissed, unsaid, update_flags
+from worker.scoring import fetch_pull, review_row, riskiest_files, score
 
 log = structlog.get_logger()
 
 
 def review(context: Context) -> str:
-    """Gives the outcome, in words."""
-    pull = context.client.pull_request(context.hint.number)
-    if pull.state != "open" or context.client.repository.archived:
-        return "skipped: it is closed"
-    base_ref, head_ref = (f"refs/riskline/{side}/{pull.number}" for side in ("base", "head"))
-    mirror = context.fetch(
-        {base_ref: f"refs/heads/{pull.base.ref}", head_ref: f"refs/pull/{pull.number}/head"}
-    )
-    head = pull.head.sha
-    if mirror.find(head) is None:
-        raise UnavailableError(f"GitHub does not yet serve commit {head[:10]}")
-
-    try:
-        configuration = read_configuration(mirror, DEFAULT_BRANCH)
-    except ConfigError as error:  # the defaults might be louder than the maintainer asked for
-        _set_check(context, pull, not_reviewed_check("its settings are invalid", str(error)))
-        return f"skipped: {error}"
+    pull, occasion = context.client.pull_request(context.hint.number), context.hint.detail
+    if pull.state != "open":
+        return settle(context, pull)
+    if occasion == Occasion.EDITED:
+        earlier = earlier_run(context, pull.head.sha)
+        if not earlier or earlier.conclusion != "skipped":
+            return "skipped: the edit changes nothing"
+    mirror, configuration, base = fetch_pull(context, pull)
     config = configuration.values
-
-    def decline(why: str) -> str:
-        if not config.shadow:
-            _set_check(context, pull, not_reviewed_check(why))
-        return f"skipped: {why}"
-
     if not config.review.enabled:
         return "skipped: reviews are turned off"
-    if why := _reason_to_skip(pull, config.review):
-        return decline(why)
-    try:
-        base = mirror.merge_base(base_ref, head)
-    except GitError:
-        return decline("it shares no history with its base branch")
 
-    reviewer = Reviewer(mirror, context.services.scorer, context.folder, configuration.rules)
-    result = reviewer.review(base, head, pull.title)
-    save_result(context.services.database, _as_row(context, result))
+    why = None if occasion == Occasion.ASKED else _reason_to_skip(context, pull, config.review)
+    if why or base is None:
+        why = why or "it shares no history with its base branch"
+        if not config.shadow:
+            notes = ["`/riskline review` asks for a review all the same."] * bool(base)
+            notes += _notes(configuration, mirror, base, pull.head.sha)
+            set_check(context, pull.head.sha, messages.not_reviewed_check("skipped", why, notes))
+        return f"skipped: {why}"
+
+    result = score(context, mirror, pull, base, configuration.rules)
+    posted = {} if config.shadow else posted_flags(context)
+    flags = stored_flags(context) if config.shadow else list(posted)
+    paths = {f.path for f in riskiest_files(result)} | {f.path for f in result.findings}
+    sources = source_lines(mirror, pull.head.sha, paths | {flag.path for flag in flags})
+    row = review_row(context, pull, result, sources, config.shadow)
+    rows.replace(context.database, row, "repository_id", "number", "head")
+    if not row.has_history:  # it will be reviewed again once there is some
+        context.follow_with(Kind.LEARN)
+
+    update_flags(flags, result.findings, sources)
+    result = replace(result, findings=undismissed(result.findings, flags, sources))
+    new, budget = unsaid(result.findings, flags, sources), _budget(flags, config.review)
     if config.shadow:
+        save_flags(context, [*flags, *map(flag_for, new[:budget])])
         return "stored, in shadow mode"
-    outcome = _post_comments(context, pull, result, config.review.max_comments)
-    _set_check(context, pull, review_check(result, head, configuration, context.links))
-    return outcome
+
+    new = clipped(new if budget else [], context.client.changed_files(pull.number))[:budget]
+    # The hunks just read are the current head's, and a push or a new base brings its own job.
+    current = context.client.pull_request(pull.number)
+    if (current.head.sha, current.base.ref, current.state) != (
+        pull.head.sha,
+        pull.base.ref,
+        "open",
+    ):
+        return "stored; the pull request has moved on"
+    is_posted = bool(new) and not current.locked and _post(context, pull, result, new)
+    notes = _notes(configuration, mirror, base, pull.head.sha)
+    check = messages.review_check(result, config.review, context.links, notes)
+    set_check(context, pull.head.sha, check)
+    show_standing(context, posted)
+    if not is_posted:
+        return "stored; nothing new to say"
+    posted_flags(context)  # learns the new comments' ids, so that one deleted will be missed
+    return f"posted {counted(len(new), 'comment')}"
 
 
-def _reason_to_skip(pull: PullRequest, config: ReviewConfig) -> str | None:
+def _reason_to_skip(context: Context, pull: PullRequest, config: ReviewConfig) -> str | None:
     skip, author = config.skip, pull.user.login.lower() if pull.user else ""
     reasons = {
+        "reviews of it are paused": context.thread.paused,
         "it is a draft": pull.draft and not config.drafts,
         "a bot opened it": pull.is_by_bot,
         "its author is skipped": author in (name.lower().lstrip("@") for name in skip.authors),
         "it has a skipped label": pull.has_label(skip.labels),
-        "its title is skipped": any(text.lower() in pull.title.lower() for text in skip.titles),
+        "its title is skipped": any(t and t.lower() in pull.title.lower() for t in skip.titles),
         "its base branch is skipped": any(
             fnmatchcase(pull.base.ref, b) for b in skip.base_branches
         ),
@@ -82,46 +105,40 @@ def _reason_to_skip(pull: PullRequest, config: ReviewConfig) -> str | None:
     return next((reason for reason, applies in reasons.items() if applies), None)
 
 
-def _post_comments(context: Context, pull: PullRequest, result: Result, max_comments: int) -> str:
-    client, findings = context.client, [finding for finding in result.findings if finding.inline]
-    if findings and not pull.locked:
-        findings = unsaid(findings, client.own_review_comments(pull.number), max_comments)
-        files = client.changed_files(pull.number)
-        if findings and (comments := anchored(findings, files, context.links)):
-            # The hunks just read are the current head's, and a push brings its own job.
-            if client.pull_request(pull.number).head.sha != pull.head.sha:
-                return "stored; a newer head has taken its place"
-            client.post_review(
-                pull.number, pull.head.sha, review_body(len(comments), result), comments
-            )
-            return f"posted {counted(len(comments), 'comment')}"
-    return "stored; nothing new to say"
+def _budget(flags: Sequence[Flag], config: ReviewConfig) -> int:
+    """Each comment ever made counts, whatever has become of it."""
+    return max(config.max_comments - len(flags), 0)
 
 
-def _set_check(context: Context, pull: PullRequest, check: Check) -> None:
+def _post(context: Context, pull: PullRequest, result: Result, new: Sequence[Finding]) -> bool:
+    comments = [
+        inline_comment(
+            finding,
+            messages.finding_comment(finding, context.links, context.stored.fix_rate)
+            + messages.suggested_change(finding),
+        )
+        for finding in new
+    ]
+    body = messages.review_body(len(comments), result)
     try:
-        context.client.set_check(pull.number, pull.head.sha, check)
-    except RefusedError as error:  # an installation may not have granted that permission
-        log.warning("no check run was made", error=str(error))
+        context.client.post_review(pull.number, pull.head.sha, body, comments)
+    except RefusedError as error:
+        if error.status != 422:
+            raise
+        log.warning("GitHub refused the comments, which the check lists", error=str(error))
+        return False
+    return True
 
 
-def _as_row(context: Context, result: Result) -> tables.Review:
-    return tables.Review(
-        **context.subject,
-        base=result.base,
-        head=result.head,
-        lines_scored=result.lines_scored,
-        skipped=[asdict(file) for file in result.skipped],
-        findings=[
-            tables.Finding(
-                path=printable(finding.path),
-                start_line=finding.start_line,
-                end_line=finding.end_line,
-                kind=finding.kind,
-                probability=finding.probability,
-                inline=finding.inline,
-                reasons=[plain(reason) for reason in finding.reasons],
-            )
-            for finding in result.findings
-        ],
-    )
+def _notes(
+    configuration: Configuration, mirror: Repository, base: str | None, head: str
+) -> list[str]:
+    """On the settings in force, and on those that the pull request proposes."""
+    notes, (proposed, _) = messages.settings_notes(configuration), find_file(mirror, head)
+    if proposed and base and proposed != find_file(mirror, base)[0]:
+        opening = f"This pull request changes {code(proposed.path)}"
+        if problem := Layer.read(*proposed, None).problem:
+            notes += [f"**{opening}, and leaves it invalid:**", messages.listed_problems(problem)]
+        else:
+            notes.append(f"{opening}. It is valid, and will hold once on the default branch.")
+    return notes

@@ -24,7 +24,6 @@ class Claim:
     attempt: int  # from 1
     hint: Hint
     delivery: str | None
-    created_at: datetime
 
 
 def _in(seconds: float) -> datetime:
@@ -139,11 +138,16 @@ class Jobs:
         connection.execute(
             update(Job)
             .where(Job.id.in_(twins.with_for_update(skip_locked=True)))
-            .values(state=State.DONE, outcome=f"left to job {row.id}", finished_at=now())
+            .values(
+                state=State.DONE,
+                outcome=f"left to job {row.id}",
+                started_at=None,
+                finished_at=now(),
+            )
         )
         if hint.installation_id:
             upsert(connection, Installation, id=hint.installation_id, served_at=now())
-        return Claim(row.id, row.holder, row.attempts, hint, row.delivery, row.created_at)
+        return Claim(row.id, row.holder, row.attempts, hint, row.delivery)
 
     def renew(self, claim: Claim) -> bool:
         """Whether the job is still this worker's."""

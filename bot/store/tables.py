@@ -135,6 +135,7 @@ class Repository(Table):
     config: Mapped[dict[str, Any] | None]  # what its last valid riskline.yml said
     indexed_commit: Mapped[str | None]  # None until its first index is finished
     indexed_at: Mapped[datetime | None]
+    linked_at: Mapped[datetime | None]  # when closed issues were last linked to their fixes
     shift: Mapped[float] = mapped_column(default=0.0)  # added to the logit of each risk
     fix_rate: Mapped[float | None]  # of its own ranges of added lines, within a year
     calibrated_at: Mapped[datetime | None]  # when a shift was last tried, adopted or not

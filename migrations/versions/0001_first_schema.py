@@ -83,7 +83,7 @@ def upgrade() -> None:
         boolean="archived",
         json="config?",
         real="shift fix_rate?",
-        time="indexed_at? calibrated_at? created_at",
+        time="indexed_at? linked_at? calibrated_at? created_at",
     )
     _table(
         "threads",

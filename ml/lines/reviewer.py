@@ -35,6 +35,7 @@ class Reviewer:
     cache: Path  # for this repository's history snapshots
     rules: Rules = field(default_factory=Rules)
     progress: Progress = silent
+    use_history: bool = True
 
     def review(self, base: str | None, head: str | None, title: str | None = None) -> Result:
         """Score what `head`, or the work tree, adds to its ancestor `base`, or to nothing."""
@@ -107,7 +108,7 @@ class Reviewer:
         return self._result(described, False, history, now, commit, head, skipped)
 
     def _history(self, commit: str | None) -> History | None:
-        if commit is None or self.repository.is_shallow:
+        if commit is None or self.repository.is_shallow or not self.use_history:
             return None
         return history_at(self.repository, commit, self.cache, self.progress)
 

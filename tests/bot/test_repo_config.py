@@ -1,8 +1,18 @@
+import json
+import random
+from pathlib import Path
+
 import pytest
+import yaml
+from jsonschema import Draft202012Validator
 
+from bot.config_file import parse_config
+from bot.config_layers import Layer, combine
+from bot.config_reference import json_schema, with_key_table
 from bot.errors import ConfigError
-from bot.repo_config import RepoConfig, parse_config
+from bot.repo_config import RepoConfig
 
+DOCS = Path(__file__).parents[2] / "docs"
 CLEAN = "review:\n  threshold: 0.3\n  max_comments: 2\nignore:\n  - legacy/\n"
 
 
@@ -93,3 +103,89 @@ def test_patterns_follow_gitignore_and_the_last_path_rule_wins():
     paths = ("a.py", "billing/a.py", "billing/ui/a.py")
     assert list(map(config.review.threshold_for, paths)) == [0.5, 0.1, 0.9]
     assert config.review.skip.base_branches == ("1.10",)
+
+
+def test_mangled_files_are_read_or_refused_but_never_crash():
+    rich = CLEAN + "triage: {labels: {a/: b}, only_labels: [x]}\nshadow: &s no\n"
+    pieces = [
+        *"[]{}:,-*&!|>#%?'\"\\\t\n ",
+        "*s",
+        "<<: ",
+        "~",
+        "1e999",
+        "!!set ",
+        "---\n",
+        "\0",
+        "é",
+    ]
+    pieces += [r'"\ud800"', r'"\UFFFFFFFF"', "paths: ", "threshold: ", "fail_above: ", "skip: "]
+    rng, refused = random.Random(0), 0
+    for _ in range(1500):
+        text = rich
+        for _ in range(rng.randint(1, 3)):
+            at = rng.choice(
+                [rng.randrange(len(text)), text.find(" ", rng.randrange(len(text))) + 1]
+            )
+            text = text[:at] + rng.choice(pieces) + text[at + rng.randrange(4) :]
+        layer = Layer.read("riskline.yml", text.encode(), {})
+
+        config = combine(layer)
+
+        assert RepoConfig.model_validate_json(config.model_dump_json()) == config
+        assert layer.problem.startswith("riskline.yml") or config == parse(text)
+        refused += bool(layer.problem)
+    assert 20 < refused < 1480
+
+
+def test_the_manual_and_the_schema_are_those_of_the_model():
+    manual = (DOCS / "configuration.md").read_text()
+
+    assert "| `review.skip.labels` | `[]` |" in manual
+    assert with_key_table(manual) == manual, "run `make reference`"
+    assert (DOCS / "riskline.schema.json").read_text() == json_schema(), "run `make reference`"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_valid"),
+    [
+        (CLEAN, True),
+        ("review: {threshold: 30%, fail_above: null, skip: {labels: wip}}\ntriage:", True),
+        ("review: {paths: [{match: a, threshold: '0.3'}]}\ntriage: {labels: {a: b}}", True),
+        ("review: {threshold: 30}", False),
+        ("review: {threshold: 130%}", False),
+        ("review: {max_comments: 26}", False),
+        ("review: {paths: [{match: a}]}", False),
+        ("reveiw: {}", False),
+    ],
+)
+def test_an_editor_and_riskline_agree(text, is_valid):
+    editor = Draft202012Validator(json.loads(json_schema()))
+
+    assert editor.is_valid(yaml.safe_load(text)) == is_valid
+    assert (not Layer.read("riskline.yml", text.encode(), None).problem) == is_valid
+
+
+def layer(text, last_valid=None):
+    return Layer.read("riskline.yml", text.encode(), last_valid and parse(last_valid).stated())
+
+
+def test_a_repository_wins_over_its_owner_key_by_key():
+    owners = layer("review: {threshold: 0.5, fail_above: 0.9, skip: {labels: a, titles: b}}")
+    own = layer("review: {fail_above: null, skip: {labels: c}}")
+
+    assert combine(owners, own) == parse("review: {threshold: 0.5, skip: {labels: c, titles: b}}")
+
+
+@pytest.mark.parametrize(
+    ("invalid", "in_force"),
+    [
+        ("review: [", CLEAN),
+        ("shadow: true\nreview: [", f"shadow: true\n{CLEAN}"),
+        ("review: {threshold: 0, max_comments: 9, drafts: true, typo: 1}", CLEAN),
+        ("review: {threshold: 0.6, max_comments: many}", CLEAN.replace("0.3", "0.6")),
+        ("review: {max_coments: 0}", CLEAN.replace(": 2", ": 0")),
+        ("ignore: new/\ntypo: 1", CLEAN.replace("  - ", "  - new/\n  - ")),
+    ],
+)
+def test_an_invalid_file_keeps_the_last_valid_one_and_can_only_quieten_it(invalid, in_force):
+    assert combine(layer(invalid, CLEAN)) == parse(in_force)

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlencode
@@ -32,6 +33,7 @@ def receiver(tmp_path_factory):
     settings = {
         "home": home,
         "app_id": "1",
+        "allowed_accounts": "ACME, Codertocat octocat,Octocoders,github",
         "private_key": "unused",
         "webhook_secret": WEBHOOK_SECRET,
         "broker_url": f"redis://127.0.0.1:{free_port()}",
@@ -85,7 +87,16 @@ def test_a_bad_signature_is_refused(receiver, signature):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b"{", b"[]", b"[" * 100_000, b'{"action": "opened"}', BODY.replace(b"acme/", b"../../")],
+    [
+        b"",
+        b"{",
+        b"[]",
+        b"[" * 100_000,
+        b'{"a":' * 9999 + b"1" + b"}" * 9999,
+        b"\xff",
+        b'{"action": "opened"}',
+        BODY.replace(b"acme/", b"../../"),
+    ],
     ids=lambda body: body[:20],
 )
 def test_a_malformed_payload_is_refused(receiver, body):
@@ -94,11 +105,25 @@ def test_a_malformed_payload_is_refused(receiver, body):
     assert (response.status_code, row) == (400, None)
 
 
-def test_an_oversized_body_is_refused(receiver):
-    assert receiver.post(b" " * (MAX_BODY + 1))[0].status_code == 413
+def test_an_oversized_body_is_refused_before_it_has_all_been_sent(receiver):
+    address = receiver.client.base_url
+    with socket.create_connection((address.host, address.port), timeout=60) as connection:
+        connection.sendall(
+            b"POST /webhook HTTP/1.1\r\nHost: a\r\nContent-Length: 9999999999\r\n\r\n"
+        )
+        connection.sendall(b" " * (MAX_BODY + 1))
+
+        assert connection.recv(12) == b"HTTP/1.1 413"
 
 
-@pytest.mark.parametrize(("event", "body"), [("ping", b"{}"), ("issues", b'{"action": "closed"}')])
+def test_a_malformed_body_with_a_bad_signature_is_never_parsed(receiver):
+    assert receiver.post(b"{", **{"X-Hub-Signature-256": "sha256=0"})[0].status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("event", "body"),
+    [("ping", b"{}"), ("issues", b'{"action": "pinned"}'), ("new", b'{"action": [1]}')],
+)
 def test_other_events_are_accepted_and_need_no_work(receiver, event, body):
     response, row = receiver.post(body, event)
 
@@ -128,11 +153,33 @@ def test_without_credentials_it_starts_and_accepts_nothing(tmp_path):
     assert "RISKLINE_WEBHOOK_SECRET" in response.text
 
 
-@pytest.mark.parametrize(("changes", "work"), [({"base": {}}, True), ({"title": {}}, False)])
-def test_an_edit_is_reviewed_only_if_it_changes_the_base(changes, work):
-    payload = {**PAYLOAD, "action": "edited", "changes": changes, "pull_request": {"number": 5}}
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [
+        ("pull_request", {"action": "edited", "changes": {"body": {}}}),
+        ("push", {"action": "", "ref": "refs/heads/topic"}),
+        ("issue_comment", {"action": "created", "comment": {"id": 1, "body": "Thanks."}}),
+        (
+            "issue_comment",
+            {
+                "action": "created",
+                "comment": {"id": 1, "body": "/riskline"},
+                "sender": {"type": "Bot"},
+            },
+        ),
+        ("issue_comment", {"action": "edited", "comment": {"id": 1, "body": "/riskline pause"}}),
+        ("check_suite", {"action": "requested"}),
+        ("issues", {"installation": None}),
+    ],
+)
+def test_events_that_ask_for_nothing(event, fields):
+    assert read_event(event, json.dumps(PAYLOAD | fields).encode()) == []
 
-    assert bool(read_event("pull_request", json.dumps(payload).encode())) == work
+
+def test_an_account_that_is_not_allowed_makes_no_work(receiver):
+    response, row = receiver.post(BODY.replace(b"acme/", b"stranger/"))
+
+    assert (response.status_code, row.kind) == (202, None)
 
 
 def test_public_example_payloads(receiver):
@@ -145,4 +192,6 @@ def test_public_example_payloads(receiver):
         jobs[path.stem] = row.kind
 
     assert jobs["pull_request.synchronize"] == jobs["pull_request.opened.null_body"] == "review"
-    assert jobs["pull_request.closed"] is jobs["issue_comment.created"] is None
+    assert jobs["installation.deleted"] == jobs["repository.renamed"] == "sync"
+    assert jobs["check_suite.rerequested"] == "rerun"
+    assert jobs["push.deleted_ref"] is jobs["issue_comment.created"] is None

@@ -1,6 +1,8 @@
 """The fake's state as GitHub's JSON, with every field that its API description requires."""
 
+import base64
 import zlib
+from datetime import UTC, datetime
 
 from tests.fake_github.state import APP_ID, APP_SLUG, Pull
 
@@ -8,9 +10,14 @@ _TIME = "2024-05-01T12:00:00Z"
 _TIMES = {"created_at": _TIME, "updated_at": _TIME}
 
 
+def moment(seconds):
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 class Documents:
     def __init__(self, web):
         self.web, self.api = web, f"{web}/api/v3"
+        self.slug = APP_SLUG
 
     def _thing(self, identity, path, links=""):
         url = f"{self.api}/{path}"
@@ -40,12 +47,53 @@ class Documents:
         return {
             **self._thing(APP_ID, f"apps/{APP_SLUG}", "external"),
             **_TIMES,
-            "slug": APP_SLUG,
+            "slug": self.slug,
             "name": "Riskline",
             "owner": self.user("operator"),
             "description": None,
             "permissions": {},
             "events": ["issues", "pull_request"],
+        }
+
+    def installation(self, installation):
+        return {
+            **self._thing(installation.id, "installations/1", "access_tokens repositories"),
+            **_TIMES,
+            "app_id": APP_ID,
+            "app_slug": self.slug,
+            "account": self.user(installation.account),
+            "target_id": 1,
+            "target_type": "Organization",
+            "single_file_name": None,
+            "repository_selection": "selected",
+            "events": self.app()["events"],
+            "permissions": installation.permissions,
+            "suspended_by": None,
+            "suspended_at": _TIME if installation.suspended else None,
+        }
+
+    def attempt(self, attempt):
+        return {
+            **{key: getattr(attempt, key) for key in ("id", "guid", "event", "status_code")},
+            **dict.fromkeys(["action", "installation_id", "repository_id"]),
+            "delivered_at": moment(attempt.at),
+            "redelivery": False,
+            "duration": 0.1,
+            "status": str(attempt.status_code),
+        }
+
+    def file(self, path, content):
+        links = dict.fromkeys(["git", "html", "self"], self.api)
+        return {
+            **self._thing(0, "contents", "git download"),
+            "type": "file",
+            "encoding": "base64",
+            "name": path,
+            "path": path,
+            "sha": "0" * 40,
+            "size": len(content),
+            "content": base64.encodebytes(content).decode(),
+            "_links": links,
         }
 
     def repository(self, repository):
@@ -71,7 +119,7 @@ class Documents:
             "clone_url": f"{self.web}/{repository.full_name}.git",
             "default_branch": repository.default_branch,
             "archived": repository.archived,
-            "private": True,
+            "private": repository.private,
             "has_issues": True,
             "pushed_at": _TIME,
         }
@@ -90,7 +138,8 @@ class Documents:
         root = f"repos/{issue.repository.full_name}"
         document = {
             **self._thing(issue.id, f"{root}/issues/{issue.number}", "comments events labels"),
-            **_TIMES,
+            "created_at": moment(issue.created_at),
+            "updated_at": moment(issue.updated_at),
             **dict.fromkeys(["assignee", "closed_at", "milestone"]),
             **{key: getattr(issue, key) for key in ("number", "state", "locked", "title", "body")},
             "repository_url": f"{self.api}/{root}",
@@ -117,15 +166,15 @@ class Documents:
             **{key: value for key, value in self.issue(pull).items() if key != "pull_request"},
             **self._thing(pull.id, f"repos/{repository.full_name}/pulls/{pull.number}", links),
             **self._links(f"{links} html self"),
-            **dict.fromkeys(
-                ["merge_commit_sha", "merged_at", "merged_by", "mergeable", "auto_merge"]
-            ),
+            **dict.fromkeys(["merged_by", "mergeable", "auto_merge"]),
+            "merge_commit_sha": pull.merge_commit,
+            "merged_at": pull.merge_commit and moment(pull.updated_at),
             **dict.fromkeys(counts.split(), 1),
             # The branch's tip, which is not the merge base.
             "base": side(pull.base, repository.git("rev-parse", pull.base)),
-            "head": side("topic", pull.head),
+            "head": side("topic", pull.head) | ({"repo": None} if pull.fork_deleted else {}),
             "draft": pull.draft,
-            "merged": False,
+            "merged": bool(pull.merge_commit),
             "mergeable_state": "unknown",
             "maintainer_can_modify": False,
         }
@@ -143,9 +192,13 @@ class Documents:
         }
 
     def _said(self, said, links):
+        contents = [content for _, content in said["reactions"]]
+        kinds = ("+1", "-1", "laugh", "confused", "heart", "hooray", "eyes", "rocket")
+        counts = {"total_count": len(contents), **{kind: contents.count(kind) for kind in kinds}}
         return {
             **self._thing(said["id"], f"said/{said['id']}", links),
-            **_TIMES,
+            **dict.fromkeys(_TIMES, moment(said["at"])),
+            "reactions": {"url": self.api, **counts},
             "user": self.user(said["author"]),
             "body": said["body"],
             "author_association": "NONE",
@@ -170,11 +223,20 @@ class Documents:
             **self._said(comment, "pull_request"),
             **self._links("html pull_request self"),
             **{key: comment[key] for key in place if key in comment},
-            "path": comment["path"],
+            **{f"original_{key}": comment[key] for key in ("line", "start_line") if key in comment},
+            **{key: comment[key] for key in ("path", "in_reply_to_id") if key in comment},
             "pull_request_review_id": comment.get("review_id"),
             "diff_hunk": "",
             "commit_id": pull.head,
             "original_commit_id": comment["commit_id"],
+        }
+
+    def reaction(self, author, content):
+        return {
+            **self._thing(1, "reactions/1"),
+            **_TIMES,
+            "user": self.user(author),
+            "content": content,
         }
 
     def check_run(self, run):
@@ -193,17 +255,4 @@ class Documents:
                 "annotations_count": len(run["annotations"]),
                 "annotations_url": self.api,
             },
-        }
-
-    def event(self, subject, action, **extra):
-        """A webhook's name and payload."""
-        repository, is_pull = subject.repository, isinstance(subject, Pull)
-        about = {"pull_request": self.pull(subject)} if is_pull else {"issue": self.issue(subject)}
-        return "pull_request" if is_pull else "issues", {
-            "action": action,
-            **about,
-            "repository": self.repository(repository),
-            "installation": {"id": repository.installation.id},
-            "sender": self.user(subject.author),
-            **extra,
         }

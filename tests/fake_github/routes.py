@@ -1,9 +1,11 @@
 """The operations on a repository, each with the permission and the rules that GitHub applies."""
 
 import re
+import subprocess
+from datetime import datetime
 from urllib.parse import urlencode
 
-from tests.fake_github.state import APP_ID, BOT, HttpError, Pull, new_id
+from tests.fake_github.state import APP_ID, BOT, HttpError, Pull, new_id, said
 
 ROUTES = []
 
@@ -11,12 +13,15 @@ _MAX_BODY = 65_536
 _MAX_FILES = 3000
 
 
+def pattern_of(path):
+    return re.compile(re.sub(r"\{\w+\}", r"([^/]+)", path.replace("{path}", "(.+)")) + "$")
+
+
 def route(method, path, permission):
     """`issues` stands for `pull_requests` where the number is a pull request's."""
 
     def register(handler):
-        pattern = re.compile(re.sub(r"\{\w+\}", r"([^/]+)", path) + "$")
-        ROUTES.append((method, path, pattern, permission, handler))
+        ROUTES.append((method, path, pattern_of(path), permission, handler))
         return handler
 
     return register
@@ -51,6 +56,43 @@ def get_repository(request):
     return 200, request.show.repository(request.repository)
 
 
+@route("GET", "/collaborators/{username}/permission", "metadata")
+def get_permission(request, login):
+    level = request.repository.permissions.get(login, "read")
+    return 200, {"permission": level, "role_name": level, "user": None}
+
+
+@route("GET", "/contents/{path}", "contents")
+def get_file(request, path):
+    repository = request.repository
+    showing = ["git", "-C", repository.path, "show", f"{repository.default_branch}:{path}"]
+    if (shown := subprocess.run(showing, capture_output=True)).returncode:
+        raise HttpError(404, "Not Found")
+    return 200, request.show.file(path, shown.stdout)
+
+
+def _latest_first(request, kind):
+    since = datetime.fromisoformat(request.query.get("since", "1970-01-01T00:00:00Z")).timestamp()
+    wanted = [
+        issue
+        for issue in request.repository.issues.values()
+        if isinstance(issue, kind)
+        and issue.state == request.query.get("state", "open")
+        and issue.updated_at >= since
+    ]
+    return _page(request, sorted(wanted, key=lambda issue: -issue.updated_at))
+
+
+@route("GET", "/issues", "issues")
+def list_issues(request):
+    return 200, list(map(request.show.issue, _latest_first(request, object)))
+
+
+@route("GET", "/pulls", "pull_requests")
+def list_pulls(request):
+    return 200, list(map(request.show.pull, _latest_first(request, Pull)))
+
+
 @route("GET", "/pulls/{pull_number}", "pull_requests")
 def get_pull(request, number):
     return 200, request.show.pull(_issue(request, number, Pull))
@@ -81,23 +123,22 @@ def create_review(request, number):
         raise refuse("The commitOID is not part of the pull request")
     if asked.get("event") == "COMMENT" and not asked.get("body"):
         raise refuse("Body is required")
-    if any(len(said.get("body", "")) > _MAX_BODY for said in [asked, *comments]):
+    if any(len(part.get("body", "")) > _MAX_BODY for part in [asked, *comments]):
         raise refuse("Body is too long (maximum is 65536 characters)")
     patches = {file["filename"]: file.get("patch", "") for file in pull.files(commit)}
-    if not all(_is_in_one_hunk(c, patches.get(c["path"], "")) for c in comments):
+    if not all(is_in_one_hunk(c, patches.get(c["path"], "")) for c in comments):
         raise refuse("Line could not be resolved")  # one bad anchor fails them all
 
     state = "COMMENTED" if "event" in asked else "PENDING"
-    origin = {"author": BOT, "commit_id": commit}
-    review = {"id": new_id(), "body": asked.get("body", ""), "state": state, **origin}
+    review = said(asked.get("body", ""), BOT, state=state, commit_id=commit)
     pull.reviews.append(review)
     pull.review_comments += [
-        {**c, **origin, "id": new_id(), "review_id": review["id"]} for c in comments
+        said(**c, author=BOT, commit_id=commit, review_id=review["id"]) for c in comments
     ]
     return 200, request.show.review(review)
 
 
-def _is_in_one_hunk(comment, patch):
+def is_in_one_hunk(comment, patch):
     last = comment.get("line", 0)
     first = comment.get("start_line", last)
     if "start_line" in comment and first >= last:
@@ -125,6 +166,55 @@ def create_comment(request, number):
     if len(request.json["body"]) > _MAX_BODY:
         raise _invalid("Body is too long (maximum is 65536 characters)")
     return 201, request.show.comment(issue.comment(request.json["body"], BOT))
+
+
+@route("POST", "/pulls/{pull_number}/comments/{comment_id}/replies", "pull_requests")
+def create_reply(request, number, identity):
+    pull, _, parent = _comment(request, identity)
+    if "in_reply_to_id" in parent:
+        raise _invalid("Replies to replies are not supported")
+    return 201, request.show.review_comment(pull.reply(parent, request.json["body"], BOT), pull)
+
+
+def _comment(request, identity):
+    """Its issue, the list that holds it, and itself."""
+    kept_in = "review_comments" if request.rest.startswith("/pulls") else "comments"
+    for issue in request.repository.issues.values():
+        for comment in getattr(issue, kept_in, []):
+            if comment["id"] == int(identity):
+                return issue, getattr(issue, kept_in), comment
+    raise HttpError(404, "Not Found")
+
+
+@route("GET", "/pulls/comments/{comment_id}", "pull_requests")
+@route("GET", "/issues/comments/{comment_id}", "issues")
+def get_comment(request, identity):
+    (issue, _, comment), show = _comment(request, identity), request.show
+    return 200, show.review_comment(comment, issue) if "path" in comment else show.comment(comment)
+
+
+@route("PATCH", "/pulls/comments/{comment_id}", "pull_requests")
+@route("PATCH", "/issues/comments/{comment_id}", "issues")
+def update_comment(request, identity):
+    _comment(request, identity)[2]["body"] = request.json["body"]
+    return get_comment(request, identity)
+
+
+@route("DELETE", "/issues/comments/{comment_id}", "issues")
+def delete_comment(request, identity):
+    _, comments, comment = _comment(request, identity)
+    comments.remove(comment)
+    return 204, None
+
+
+@route("POST", "/pulls/comments/{comment_id}/reactions", "pull_requests")
+@route("POST", "/issues/comments/{comment_id}/reactions", "issues")
+def create_reaction(request, identity):
+    reactions, new = _comment(request, identity)[2]["reactions"], (BOT, request.json["content"])
+    if new in reactions:
+        return 200, request.show.reaction(*new)
+    reactions.append(new)
+    return 201, request.show.reaction(*new)
 
 
 @route("POST", "/issues/{issue_number}/labels", "issues")

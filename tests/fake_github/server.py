@@ -6,13 +6,13 @@ import hmac
 import json
 import os
 import re
-import secrets
 import subprocess
 import threading
 import time
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -24,9 +24,11 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.fake_github import openapi
+from tests.fake_github.app_routes import APP_ROUTES
 from tests.fake_github.documents import Documents
+from tests.fake_github.events import Events
 from tests.fake_github.routes import ROUTES
-from tests.fake_github.state import APP_ID, HttpError, Installation, Pull, Repository, Token
+from tests.fake_github.state import APP_ID, Attempt, HttpError, Installation, Pull, Repository
 
 WEBHOOK_SECRET = "a secret for tests"
 
@@ -49,13 +51,15 @@ def signed_headers(event, body, guid=None, secret=WEBHOOK_SECRET):
 
 @dataclass
 class Fault:
-    """The answer to the next request whose method and path match a pattern."""
+    """The answer to the next request whose method and path match. Status 0 is the usual one."""
 
     pattern: str
-    status: int
+    status: int = 0
     headers: dict = field(default_factory=dict)
     message: str = "Something went wrong"
     after_storing: bool = False
+    delay: float = 0  # seconds
+    then: Callable = lambda: None  # called as the request arrives
 
 
 class FakeGitHub:
@@ -63,7 +67,8 @@ class FakeGitHub:
 
     def __init__(self, folder):
         self.folder, self.installation = folder, Installation()
-        self.repositories, self.tokens = [], {}
+        self.installations, self.repositories = [self.installation], []
+        self.tokens, self.attempts = {}, []
         self.faults, self.requests, self.violations = [], [], []
         self._lock, self._webhooks = threading.Lock(), httpx.Client(timeout=10)
         path = os.environ.get(openapi.VARIABLE)
@@ -72,6 +77,7 @@ class FakeGitHub:
         self._server.github = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.show = Documents(self.url)
+        self.events = Events(self.show)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -97,18 +103,37 @@ class FakeGitHub:
             "github_api_url": self.show.api,
         }
 
-    def host(self, source, full_name="acme/shop"):
+    def host(self, source, full_name="acme/shop", installation=None):
         """A repository that can be pushed any commit of a local one."""
-        repository = Repository(full_name, self.folder / uuid.uuid4().hex, self.installation)
+        path = self.folder / uuid.uuid4().hex
+        repository = Repository(full_name, path, installation or self.installation)
         repository.share_objects_of(source)
         self.repositories.append(repository)
         return repository
 
+    def install(self, account):
+        self.installations.append(Installation(account=account))
+        return self.installations[-1]
+
+    def repositories_of(self, installation):
+        return [r for r in self.repositories if r.installation is installation]
+
     def deliver(self, receiver, subject, action="opened", guid=None):
-        event, payload = self.show.event(subject, action)
+        return self.send(receiver, *self.events.of_subject(subject, action), guid)
+
+    def send(self, receiver, event, payload, guid=None):
+        """Once only, as GitHub does. Gives the answer, or None if there was none."""
         body = json.dumps(payload).encode()
         headers = signed_headers(event, body, guid)
-        return self._webhooks.post(f"{receiver}/webhook", content=body, headers=headers)
+        try:
+            response = self._webhooks.post(f"{receiver}/webhook", content=body, headers=headers)
+        except httpx.TransportError:
+            response = None
+        status = response.status_code if response else 0
+        self.attempts.append(
+            Attempt(receiver, event, payload, headers["X-GitHub-Delivery"], status)
+        )
+        return response
 
     def answer(self, request):
         with self._lock:
@@ -118,43 +143,56 @@ class FakeGitHub:
             if fault is None:
                 return self._dispatch(request)
             self.faults.remove(fault)
+            fault.then()
+            if not fault.status:
+                return self._dispatch(request)
             if fault.after_storing:
                 self._dispatch(request)
-            raise HttpError(fault.status, fault.message, headers=fault.headers)
+        time.sleep(fault.delay)
+        raise HttpError(fault.status, fault.message, headers=fault.headers)
 
     def _dispatch(self, request):
+        request.github, request.show = self, self.show
         if not request.headers.get("User-Agent"):
             raise HttpError(403, "Please make sure your request has a User-Agent header")
         if request.headers.get("X-GitHub-Api-Version", "2022-11-28") != "2022-11-28":
             raise HttpError(400, "Unsupported 'X-GitHub-Api-Version' header")
-        if (request.method, request.path) == ("GET", "/app"):
-            self._require_jwt(request)
-            return self._checked(request, "/app", lambda: (200, self.show.app()))
-        if minting := re.fullmatch(r"/app/installations/(\d+)/access_tokens", request.path):
-            self._require_jwt(request)
-            template = "/app/installations/{installation_id}/access_tokens"
-            return self._checked(request, template, lambda: self._mint(int(minting[1]), request))
+        for method, template, pattern, handler in APP_ROUTES:
+            if method == request.method and (found := pattern.match(request.path)):
+                self._require_jwt(request)
+                return self._checked(request, template, partial(handler, request, *found.groups()))
+        if request.path == "/installation/repositories":
+            return self._checked(request, request.path, partial(self._list_repositories, request))
         return self._on_repository(request)
 
-    def _on_repository(self, request):
+    def _bearer(self, request):
         scheme, _, text = request.headers.get("Authorization", "").partition(" ")
-        token = self._token(text if scheme in ("Bearer", "token") else "")
+        return self._token(text if scheme in ("Bearer", "token") else "")
+
+    def _list_repositories(self, request):
+        token = self._bearer(request)
+        shown = [self.show.repository(r) for r in self.repositories if _reaches(token, r)]
+        return 200, {"total_count": len(shown), "repositories": shown}
+
+    def _on_repository(self, request):
+        token = self._bearer(request)
         named = re.fullmatch(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(.*)", request.path)
         if not named:
             raise HttpError(404, "Not Found")
         repository = request.repository = self._repository(named[1] or int(named[2]), token)
-        request.rest, request.show = named[3], self.show
+        request.rest = named[3]
         if named[1] and named[1] != repository.full_name:
             location = {"Location": f"{self.show.api}/repositories/{repository.id}{request.rest}"}
             raise HttpError(301 if request.method == "GET" else 307, "Moved", headers=location)
 
         for method, template, pattern, permission, handler in ROUTES:
             if method == request.method and (found := pattern.match(request.rest)):
-                if permission == "issues" and isinstance(
-                    repository.issues.get(int(found[1])), Pull
-                ):
+                on_number = "{issue_number}" in template
+                if on_number and isinstance(repository.issues.get(int(found[1])), Pull):
                     permission = "pull_requests"
                 _require_permission(token, permission, "read" if method == "GET" else "write")
+                if method != "GET" and not _reaches(token, repository):
+                    raise HttpError(403, "Resource not accessible by integration")
                 if repository.archived and method != "GET":
                     raise HttpError(403, "Repository was archived so is read-only.")
                 template = "/repos/{owner}/{repo}" + template
@@ -186,35 +224,16 @@ class FakeGitHub:
         if scheme != "Bearer" or claims["exp"] > time.time() + 600:
             raise HttpError(401, "'Expiration time' claim ('exp') is too far in the future")
 
-    def _mint(self, installation_id, request):
-        installation, asked = self.installation, request.json or {}
-        if installation_id != installation.id:
-            raise HttpError(404, "Not Found")
-        if installation.suspended:
-            raise HttpError(403, "This installation has been suspended")
-        installed = {repository.id for repository in self.repositories}
-        wanted = set(asked.get("repository_ids", installed))
-        if not wanted <= installed:
-            raise HttpError(422, "There is at least one repository that is not accessible")
-        # Both the old short form and the new long one.
-        long = f"{APP_ID}_{secrets.token_urlsafe(180)}.{secrets.token_urlsafe(200)}"
-        text = "ghs_" + (secrets.token_hex(18) if len(self.tokens) % 2 else long)
-        token = self.tokens[text] = Token(
-            wanted, dict(installation.permissions), time.time() + 3600
-        )
-        expiry = datetime.fromtimestamp(token.expires, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        return 201, {"token": text, "expires_at": expiry, "permissions": token.permissions}
-
     def _token(self, text):
         token = self.tokens.get(text)
-        if token is None or token.expires < time.time():
+        if not (token and token.expires > time.time() and token.installation in self.installations):
             raise HttpError(401, "Bad credentials", headers={"WWW-Authenticate": "Basic"})
         return token
 
     def _repository(self, name_or_id, token):
         current = [r for r in self.repositories if name_or_id in (r.id, r.full_name)]
         found = current or [r for r in self.repositories if name_or_id in r.former_names]
-        if not found or found[0].id not in token.repository_ids:
+        if not found or (found[0].private and not _reaches(token, found[0])):
             raise HttpError(404, "Not Found")  # as for any private repository that is out of sight
         return found[0]
 
@@ -241,6 +260,10 @@ class FakeGitHub:
         head, _, content = done.stdout.partition(b"\r\n\r\n")
         request.reply_headers |= dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
         return int(request.reply_headers.pop("Status", "200")[:3]), content
+
+
+def _reaches(token, repository):
+    return repository.id in token.repository_ids and repository.installation is token.installation
 
 
 def _require_permission(token, permission, level):
@@ -270,7 +293,7 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 request.json = json.loads(request.body) if request.body else None
                 status, document = github.answer(request)
-                content = json.dumps(document).encode()
+                content = b"" if status == 204 else json.dumps(document).encode()
         except HttpError as error:
             status, content = error.status, json.dumps(error.body).encode()
             request.reply_headers |= error.headers
@@ -280,7 +303,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PATCH = _handle
+    do_GET = do_POST = do_PATCH = do_DELETE = _handle
+
+    def handle(self):
+        with suppress(ConnectionError):  # the caller gave up, or was killed
+            super().handle()
 
     def log_message(self, *_):
         pass

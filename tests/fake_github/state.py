@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -28,12 +29,14 @@ class HttpError(Exception):
 @dataclass
 class Installation:
     id: int = field(default_factory=new_id)
+    account: str = "acme"
     suspended: bool = False
     permissions: dict = field(
         default_factory=lambda: {
             "checks": "write",
             "contents": "read",
             "issues": "write",
+            "merge_queues": "read",
             "metadata": "read",
             "pull_requests": "write",
         }
@@ -42,9 +45,34 @@ class Installation:
 
 @dataclass
 class Token:
+    installation: Installation
     repository_ids: set
     permissions: dict
     expires: float
+
+
+@dataclass
+class Attempt:
+    """To deliver a webhook. A status of 0 means that nothing answered."""
+
+    receiver: str
+    event: str
+    payload: dict
+    guid: str
+    status_code: int
+    at: float = field(default_factory=time.time)
+    id: int = field(default_factory=new_id)
+
+
+def said(body, author, **more):
+    return {
+        "id": new_id(),
+        "body": body,
+        "author": author,
+        "at": time.time(),
+        "reactions": [],
+        **more,
+    }
 
 
 @dataclass
@@ -60,9 +88,11 @@ class Issue:
     moved_to: "Issue | None" = None
     comments: list = field(default_factory=list)
     id: int = field(default_factory=new_id)
+    created_at: float = field(default_factory=time.time)
+    updated_at: float = field(default_factory=time.time)
 
     def comment(self, body, author):
-        self.comments.append({"id": new_id(), "body": body, "author": author})
+        self.comments.append(said(body, author))
         return self.comments[-1]
 
 
@@ -71,9 +101,21 @@ class Pull(Issue):
     base: str = "main"
     head: str = ""
     draft: bool = False
+    fork_deleted: bool = False
     reviews: list = field(default_factory=list)
     review_comments: list = field(default_factory=list)
     without_patch: set = field(default_factory=set)  # paths that GitHub finds too large to show
+
+    merge_commit: str | None = None
+
+    def reply(self, parent, body, author):
+        place = {key: parent[key] for key in ("path", "line", "commit_id")}
+        self.review_comments.append(said(body, author, in_reply_to_id=parent["id"], **place))
+        return self.review_comments[-1]
+
+    def merge(self, commit):
+        self.repository.push(commit, self.base)
+        self.state, self.merge_commit, self.updated_at = "closed", commit, time.time()
 
     def push(self, sha):
         self.repository.git("update-ref", f"refs/pull/{self.number}/head", sha)
@@ -104,9 +146,11 @@ class Pull(Issue):
 class Repository:
     full_name: str
     path: Path
-    installation: Installation
+    installation: Installation | None
     default_branch: str = "main"
     archived: bool = False
+    private: bool = True
+    permissions: dict = field(default_factory=lambda: {"maintainer": "write"})  # by login
     former_names: list = field(default_factory=list)
     issues: dict = field(default_factory=dict)  # pull requests share their numbers
     check_runs: list = field(default_factory=list)

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 import httpx
 from sqlalchemy import select
 
-from bot.store.tables import Job, State
+from bot.store.rows import values
+from bot.store.tables import Job, Repository, State
 
 RISKLINE = (sys.executable, "-m", "cli")
 
@@ -36,6 +37,15 @@ def outcome_if_ended(database, guid):
 
 def outcome_of(database, guid, seconds=120):
     return wait_for(lambda: outcome_if_ended(database, guid), f"delivery {guid}", seconds)
+
+
+def wait_for_index(database, seconds=1800):
+    indexed = select(Repository.id).where(Repository.indexed_commit.is_not(None))
+    wait_for(lambda: values(database, indexed), "the first index", seconds)
+
+
+def unfinished_jobs(database):
+    return values(database, select(Job.id).where(Job.state.in_([State.PENDING, State.RUNNING])))
 
 
 def environment(settings):

@@ -62,6 +62,8 @@ NEW_DELAY = """    if attempt > 32:
 """
 NEW_DELAY_LINES = range(9, 14)
 
+LOUD = "review: {threshold: 0}"
+
 TITLE = "total_with_discount raises ValueError for a full coupon"
 BODY = """Checking out with a 100.5% coupon crashes:
 
@@ -85,6 +87,18 @@ class Shop(Repo):
             "2 ** min(attempt, 32)",
             days_later=20,
         )
+
+    def fix_parts(self, paths):
+        """Add these files to main, each with a fix. Gives rewrites of the fixed lines."""
+
+        def parts(formula):
+            text = "def price_{0}(order):\n    return order.total_of_part_{0} {1}\n"
+            return {path: text.format(n, formula) for n, path in enumerate(paths)}
+
+        self.git("checkout", "--quiet", "main")
+        self.commit("Price the parts", parts("* 2"))
+        self.commit("Fix the prices", parts("* 3"))
+        return parts("* 3 + order.fee")
 
     def propose(self, branch="faster-retries", files=()):
         """Commit a rewrite of the fixed line on a new branch, and stay there."""

@@ -1,25 +1,11 @@
-import base64
-import re
-import time
-from datetime import UTC
-
 import pytest
 
-from bot.store.tables import Review, now
+from bot.store.tables import Flag, Review
 from tests.fake_github import Fault
 from tests.support import shop as story
-from worker.jobs import MAX_ATTEMPTS
+from tests.support.shop import LOUD
 
-LOUD = "review: {threshold: 0}"
-MANY = {
-    f"shop/part{n}.py": f"def part{n}(order):\n    return order.total * {n} + 1\n" for n in range(5)
-}
-
-
-@pytest.fixture
-def pull(shop, hosted, configure):
-    configure(LOUD)
-    return hosted.open_pull(shop.propose())
+PARTS = [f"shop/part{n}.py" for n in range(5)]
 
 
 def commented(pull):
@@ -42,6 +28,9 @@ def test_one_review_on_the_added_lines_then_a_check(shop, hosted, pull, worker, 
     [row] = worker.rows(Review)
     assert (row.repository_id, row.head, row.lines_scored) == (hosted.id, pull.head, 5)
     assert [f.end_line for f in row.findings if f.inline] == [comment["line"]]
+    [file] = row.files
+    scored = [text for _, score, text in file["lines"] if score is not None]
+    assert (file["path"], scored) == ("shop/retry.py", story.NEW_DELAY.splitlines())
 
 
 def test_the_diff_starts_at_the_merge_base(shop, hosted, pull, worker):
@@ -67,8 +56,9 @@ def test_the_diff_starts_at_the_merge_base(shop, hosted, pull, worker):
     ],
 )
 def test_the_configuration_decides_how_much_is_said(shop, hosted, worker, configure, config, count):
+    files = shop.fix_parts(PARTS)
     configure(config)
-    pull = hosted.open_pull(shop.propose(files=MANY))
+    pull = hosted.open_pull(shop.propose(files=files))
 
     assert worker.handle(pull).state == "done"
     assert (len(pull.review_comments), len(pull.reviews)) == (count, min(count, 1))
@@ -83,22 +73,20 @@ def test_a_pull_request_cannot_change_its_own_rules(shop, hosted, worker, config
     assert commented(pull) == ["shop/retry.py"]
 
 
-def test_invalid_settings_silence_it_and_the_check_says_why(hosted, pull, worker, configure):
-    configure("review: {threshold: 0, max_coments: 1}")
-
-    worker.handle(pull)
-
-    [check] = hosted.check_runs
-    assert (pull.reviews, check["conclusion"]) == ([], "neutral")
-    assert "did you mean max_comments?" in check["output"]["summary"]
-
-
 def test_shadow_mode_stores_and_posts_nothing(hosted, pull, worker, configure):
     configure(f"shadow: true\n{LOUD}")
 
     worker.handle(pull)
 
-    assert (len(worker.rows(Review)), pull.reviews, hosted.check_runs) == (1, [], [])
+    worker.handle(pull)
+
+    assert ([row.shadow for row in worker.rows(Review)], hosted.check_runs) == ([True], [])
+    assert ([flag.comment_id for flag in worker.rows(Flag)], pull.reviews) == ([None], [])
+
+    configure(LOUD)
+    worker.handle(pull, "reopened")
+
+    assert [flag.comment_id for flag in worker.rows(Flag)] == [pull.review_comments[0]["id"]]
 
 
 def test_the_check_fails_and_annotates_only_when_asked(hosted, pull, worker, configure):
@@ -140,114 +128,104 @@ def test_a_skip_never_looks_like_a_clean_review(
     assert check["output"]["title"] == f"Not reviewed: {why}"
 
 
-def test_a_late_event_for_a_closed_pull_request_does_nothing(hosted, pull, worker):
-    guid, pull.state = worker.store(pull), "closed"
+def test_a_late_event_for_a_closed_pull_request_does_nothing(hosted, pull, worker, github):
+    event, pull.state = github.events.of_subject(pull), "closed"
 
-    assert worker.run(guid).outcome == "skipped: it is closed"
+    assert worker.receive(event).outcome == "skipped: it is closed"
     assert (pull.reviews, hosted.check_runs) == ([], [])
-
-
-def test_repeats_and_rebases_say_nothing_twice(shop, hosted, pull, worker):
-    worker.handle(pull)
-    worker.handle(pull)
-    assert (len(pull.reviews), len(hosted.check_runs), len(worker.rows(Review))) == (1, 1, 1)
-
-    shop.git("checkout", "-q", "main")
-    hosted.push(
-        shop.edit("Shift the lines", "shop/retry.py", "import random", "import os\nimport random")
-    )
-    pull.push(shop.propose("rebased"))
-
-    assert worker.handle(pull, "synchronize").outcome == "stored; nothing new to say"
-    assert (len(pull.reviews), len(hosted.check_runs), len(worker.rows(Review))) == (1, 2, 2)
-
-
-def test_one_budget_covers_every_push(shop, pull, worker):
-    worker.handle(pull)
-    for name, text in MANY.items():
-        pull.push(shop.commit("More", {name: text}))
-        worker.handle(pull, "synchronize")
-
-    assert len(set(commented(pull))) == len(commented(pull)) == 3
-
-
-def test_its_own_comment_is_found_on_a_later_page_and_a_copy_does_not_count(pull, worker):
-    worker.handle(pull)
-    copies = [{**pull.review_comments[0], "author": "stranger"}] * 120
-    pull.review_comments = list(copies)
-
-    worker.handle(pull)
-    worker.handle(pull)
-
-    assert len(pull.review_comments) == len(copies) + 1
 
 
 def test_a_file_that_github_shows_no_patch_for_is_left_to_the_check(
     shop, hosted, worker, configure
 ):
+    files = shop.fix_parts(["shop/z.py"]) | {f"notes/{n}.txt": str(n) for n in range(120)}
     configure(LOUD)
-    files = {f"notes/{n}.txt": str(n) for n in range(120)} | {"shop/z it's größe.py": story.INVOICE}
     pull = hosted.open_pull(shop.propose(files=files), without_patch={"shop/retry.py"})
 
     worker.handle(pull)
 
-    assert set(commented(pull)) == {"shop/z it's größe.py"}
+    assert set(commented(pull)) == {"shop/z.py"}
     assert "shop/retry.py#L" in hosted.check_runs[0]["output"]["summary"]
 
 
-def test_a_review_that_was_stored_before_a_502_is_not_posted_again(hosted, pull, worker, github):
-    github.faults.append(Fault("POST .*/reviews", 502, after_storing=True))
-
-    delivery = worker.handle(pull)
-    assert delivery.state == "pending"
-
-    assert worker.run(delivery.delivery).state == "done"
-    assert (len(pull.reviews), len(hosted.check_runs)) == (1, 1)
-
-
-@pytest.mark.parametrize(
-    ("status", "headers", "seconds"),
-    [
-        (403, {"retry-after": "900"}, 900),
-        (429, {}, 60),
-        (403, {"x-ratelimit-remaining": "0"}, 3000),
-    ],
-)
-def test_a_rate_limit_puts_the_job_off_for_as_long_as_told(
-    pull, worker, github, status, headers, seconds
-):
-    reset = {"x-ratelimit-reset": str(int(time.time()) + 3000)}
-    github.faults.append(Fault("GET .*/pulls/1$", status, headers | reset))
-
-    delivery = worker.handle(pull)
-
-    wait = (delivery.not_before.replace(tzinfo=UTC) - now()).total_seconds()
-    assert (delivery.state, delivery.attempts) == ("pending", 0)
-    assert wait == pytest.approx(seconds, abs=20)
-
-
-def test_a_revoked_token_is_replaced(pull, worker, github):
+def test_a_draft_is_reviewed_once_it_is_ready_in_the_same_check(hosted, pull, worker):
+    pull.draft = True
     worker.handle(pull)
-    github.tokens.clear()
+    pull.draft = False
 
-    assert worker.run(worker.handle(pull).delivery).state == "done"
+    worker.handle(pull, "ready_for_review")
 
-
-def test_endless_server_errors_end_the_job(pull, worker, github):
-    github.faults += [Fault("GET .*/pulls/1$", 500) for _ in range(MAX_ATTEMPTS)]
-    guid = worker.store(pull)
-
-    states = [worker.run(guid).state for _ in range(MAX_ATTEMPTS)]
-
-    assert states == ["pending"] * (MAX_ATTEMPTS - 1) + ["failed"]
+    assert ([run["conclusion"] for run in hosted.check_runs], len(pull.reviews)) == (["success"], 1)
 
 
-def test_a_suspended_installation_is_not_retried(pull, worker, github):
-    github.installation.suspended = True
+def test_an_edit_brings_a_review_only_where_it_lifts_a_skip(shop, hosted, worker, configure):
+    configure("review: {threshold: 0, skip: {titles: wip}}")
+    head, retitled = shop.propose(), {"changes": {"title": {"from": "WIP"}}}
+    unseen, pull = hosted.open_pull(head), hosted.open_pull(head, "WIP")
+    worker.handle(pull)
+    pull.title = "Done"
 
-    delivery = worker.handle(pull)
+    worker.handle(pull, "edited", **retitled)
+    worker.handle(unseen, "edited", **retitled)
 
-    assert (delivery.state, "suspended" in delivery.outcome) == ("failed", True)
+    assert (len(pull.reviews), unseen.reviews) == (1, [])
+
+
+def test_a_new_base_is_reviewed_afresh_in_the_same_check(shop, hosted, pull, worker):
+    worker.handle(pull)
+    hosted.push(pull.head, "release")
+    pull.base = "release"
+
+    worker.handle(pull, "edited", changes={"base": {"ref": {"from": "main"}}})
+
+    assert [run["output"]["title"] for run in hosted.check_runs] == ["No added code to score"]
+
+
+def test_work_for_a_superseded_head_is_dropped(shop, hosted, pull, worker, github):
+    newer = shop.commit("More", {"README": "More"})
+    github.faults.append(Fault("GET .*/pulls/1/files", then=lambda: pull.push(newer)))
+
+    assert worker.handle(pull).outcome == "stored; the pull request has moved on"
+    assert (pull.reviews, hosted.check_runs) == ([], [])
+
+    worker.handle(pull, "synchronize")
+    assert (
+        [r["commit_id"] for r in pull.reviews]
+        == [r["head_sha"] for r in hosted.check_runs]
+        == [newer]
+    )
+
+
+@pytest.mark.parametrize("name", ["check_run", "check_suite"])
+def test_a_forks_check_can_be_run_again(hosted, pull, worker, github, name):
+    pull.fork_deleted = True
+    worker.handle(pull)
+    [check] = hosted.check_runs
+    github.requests.clear()
+
+    worker.receive(github.events.of_head(name, hosted, "rerequested", pull.head))
+
+    writes = [line for line in github.requests if not line.startswith("GET")]
+    assert writes == [f"PATCH /repos/acme/shop/check-runs/{check['id']}"]
+
+
+def test_a_merge_group_passes_at_once_whatever_the_gate(shop, hosted, worker, github, configure):
+    configure("review: {fail_above: 0}")
+    head = shop.propose()
+
+    for action, name in [("checks_requested", "merge_group")] * 2 + [("rerequested", "check_run")]:
+        assert worker.receive(github.events.of_head(name, hosted, action, head)).state == "done"
+
+    assert [(run["head_sha"], run["conclusion"]) for run in hosted.check_runs] == [
+        (head, "success")
+    ]
+
+
+def test_refused_comments_are_left_to_the_check(hosted, pull, worker, github):
+    github.faults.append(Fault("POST .*/reviews", 422, message="Line could not be resolved"))
+
+    assert worker.handle(pull).state == "done"
+    assert "shop/retry.py#L" in hosted.check_runs[0]["output"]["summary"]
 
 
 def test_the_review_stands_without_permission_for_checks(hosted, pull, worker, github):
@@ -256,39 +234,14 @@ def test_the_review_stands_without_permission_for_checks(hosted, pull, worker, g
     assert (worker.handle(pull).state, len(pull.reviews), hosted.check_runs) == ("done", 1, [])
 
 
-def test_a_repository_renamed_after_the_event_is_followed(hosted, pull, worker):
-    guid = worker.store(pull)
-    hosted.rename("acme/store")
-
-    worker.run(guid)
-
-    assert "/acme/store/commit/" in pull.review_comments[0]["body"]
-
-
-def test_the_token_is_for_one_repository_and_never_reaches_the_disk(
-    shop, hosted, pull, worker, github
-):
-    github.host(shop.path, "acme/other")
-
+def test_nothing_needless_is_asked_before_the_review(shop, hosted, pull, worker, github):
     worker.handle(pull)
+    github.requests.clear()
 
-    [(text, token)] = github.tokens.items()
-    assert token.repository_ids == {hosted.id}
-    home = worker.services.settings.home
-    stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
-    assert text.encode() not in stored
-    assert base64.b64encode(f"x-access-token:{text}".encode()) not in stored
-    assert home.stat().st_mode & 0o077 == 0
+    worker.handle(hosted.open_pull(pull.head))
 
-
-def test_a_commit_title_stays_text(shop, hosted, worker, configure):
-    title = "Fix `x` for @everyone, closes #1 <img src=x> \x1b[31m"
-    shop.edit(title, "shop/retry.py", "min(attempt, 32)", "min(attempt, 31)")
-    configure(LOUD)
-    pull = hosted.open_pull(shop.edit("Again", "shop/retry.py", "31)", "30)"))
-
-    worker.handle(pull)
-
-    body = pull.review_comments[0]["body"].partition("\n")[2]
-    assert "`` Fix `x` for @everyone, closes #1 <img src=x> \ufffd[31m ``" in body
-    assert not re.search("[@#<\x1b]", re.sub(r"(`+).+?\1", "", body))
+    paths = [line.replace("/repos/acme/shop", "") for line in github.requests[:6]]
+    assert paths == [
+        *("GET ", "GET /pulls/2", "GET /pulls/2/comments", "GET /pulls/2/files", "GET /pulls/2"),
+        "POST /pulls/2/reviews",
+    ]

@@ -1,0 +1,60 @@
+"""The configuration that the App works under: a repository's own, over its owner's."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import timedelta
+
+from sqlalchemy import update
+
+from bot.config_file import ConfigFile
+from bot.config_layers import Keys, Layer, combine
+from bot.store import rows, tables
+from ml.git.repository import Repository
+from worker.configuration import Configuration, find_file
+from worker.context import DEFAULT_BRANCH, Context
+
+# A push to the owner's .github repository cuts this short, if the App is installed there.
+_OWNERS_KEPT = timedelta(minutes=5)
+
+
+def fetch_with_configuration(
+    context: Context, refs: Mapping[str, str] | None = None
+) -> tuple[Repository, Configuration]:
+    """The mirror, brought up to date, and the settings on its default branch."""
+    stored = context.stored
+    with ThreadPoolExecutor(1) as pool:  # so that asking GitHub adds nothing to the wait for git
+        owners = pool.submit(_owners_layer, context)
+        mirror = context.fetch(refs)
+    file, unread = find_file(mirror, DEFAULT_BRANCH)
+    own = _own_layer(context, file, stored)
+    return mirror, Configuration(combine(owners.result(), own), own, owners.result(), unread)
+
+
+def ask_for_configuration(context: Context) -> Configuration:
+    """For a job that needs no mirror, or must work when there can be none."""
+    own = _own_layer(context, context.client.config_file(), context.stored)
+    owners = _owners_layer(context)
+    return Configuration(combine(owners, own), own, owners)
+
+
+def _layer(file: ConfigFile | None, last_valid: Keys | None) -> Layer:
+    return Layer.read(*file, last_valid) if file else Layer()
+
+
+def _own_layer(context: Context, file: ConfigFile | None, stored: tables.Repository) -> Layer:
+    layer = _layer(file, stored.config)
+    stored.config = layer.valid
+    rows.save(context.database, stored)
+    return layer
+
+
+def _owners_layer(context: Context) -> Layer:
+    which = {"id": context.hint.installation_id}
+    [stored] = rows.load(context.database, tables.Installation, **which)
+    layer = Layer(**stored.config or {})
+    if not stored.config_read_at or tables.now() - stored.config_read_at > _OWNERS_KEPT:
+        layer = _layer(context.client.owners_config_file(), layer.valid)
+        read = {"config": asdict(layer), "config_read_at": tables.now()}
+        rows.execute(context.database, update(tables.Installation).filter_by(**which).values(read))
+    return layer
