@@ -17,7 +17,7 @@ FROM base AS package
 WORKDIR /source
 COPY . /source/
 RUN pip wheel --no-deps --wheel-dir /wheel . \
-    && pip install --no-deps --root /package /wheel/*.whl
+    && pip install --no-deps --no-warn-script-location --root /package /wheel/*.whl
 
 FROM base AS base-model
 WORKDIR /source

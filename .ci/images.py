@@ -123,7 +123,8 @@ def build(scratch: Path, wheels: Path) -> dict[str, Stage]:
 def main(scratch: Path) -> None:
     wheels = scratch / "wheels"
     wanted = ("-r", "requirements/receiver.txt", "-r", "requirements/models.txt", "setuptools")
-    download = ("-m", "pip", "download", "--quiet", "--dest", wheels, "-c", "constraints.txt")
+    wanted += ("async-timeout",)  # which redis needs on Debian's Python 3.11.2
+    download = ("-m", "pip", "download", "-qq", "--dest", wheels, "-c", "constraints.txt")
     run(sys.executable, *download, *wanted, cwd=SOURCE)
     stages = build(scratch, wheels)
 

@@ -87,7 +87,10 @@ def from_children() -> Iterator[Collector]:
     """Processes that are spawned meanwhile keep their figures in files, which this adds up."""
     with tempfile.TemporaryDirectory(prefix="riskline-metrics-") as folder:
         os.environ[_FOLDER] = folder
-        yield MultiProcessCollector(None, folder)  # type: ignore[no-untyped-call]
+        try:
+            yield MultiProcessCollector(None, folder)  # type: ignore[no-untyped-call]
+        finally:
+            del os.environ[_FOLDER]
 
 
 def report_ready(lane: Lane) -> None:

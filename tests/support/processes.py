@@ -48,6 +48,12 @@ def unfinished_jobs(database):
     return values(database, select(Job.id).where(Job.state.in_([State.PENDING, State.RUNNING])))
 
 
+def receiver_settings(home, secret="hush"):
+    """With a broker that is away, so that no job runs."""
+    credentials = {"app_id": "1", "private_key": "unused", "webhook_secret": secret}
+    return {"home": home, "broker_url": f"redis://127.0.0.1:{free_port()}", **credentials}
+
+
 def environment(settings):
     """With none of the caller's own credentials or services; its choice of models stays."""
     kept = ("RISKLINE_MODELS", "RISKLINE_BASE_MODEL", "RISKLINE_DEVICE")

@@ -12,17 +12,11 @@ from bot.store.database import connect
 from bot.store.tables import Job
 from bot.web.dashboard import PAGE_SIZE, router
 from bot.web.record import read_record
-from tests.support.processes import free_port, serving
+from tests.support.processes import receiver_settings, serving
 from tests.support.records import EMPTY, MARKUP, REVIEWS, SHOP, store_records
 
 PASSWORD = "correct horse bättery"
 PAGES = ("", f"/repositories/{SHOP}", "/reviews", "/reviews/1", "/reviews/2", "/issues", "/jobs")
-
-
-def receiver_settings(home):
-    """With a broker that is away, so that no job runs."""
-    credentials = {"app_id": "1", "private_key": "unused", "webhook_secret": "hush"}
-    return {"home": home, "broker_url": f"redis://127.0.0.1:{free_port()}", **credentials}
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +162,7 @@ def test_a_failed_job_is_retried_but_only_by_our_own_form(inside, server):
     assert (forged.status, states()["review"]) == (403, "failed")
 
     inside.get_by_role("link", name="Failed jobs 2").click()
-    inside.locator("li", has_text="Review of acme/shop #7").get_by_role("button").click()
+    inside.locator("li", has_text="Review: acme/shop #7").get_by_role("button").click()
 
     expect(inside.get_by_role("status")).to_have_text("1 job will run again.")
     assert states() == {"review": "pending", "learn": "failed"}

@@ -1,0 +1,1 @@
+"""Looking over an installation of Riskline, and saying how to mend what is wrong."""
