@@ -70,9 +70,12 @@ class _Payload(BaseModel):
     )
 
 
+def signature_of(body: bytes, secret: str) -> str:
+    return "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+
+
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
-    expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
-    return hmac.compare_digest(expected.encode(), signature.encode())
+    return hmac.compare_digest(signature_of(body, secret).encode(), signature.encode())
 
 
 def read_event(name: str, body: bytes) -> list[Hint]:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from bot.errors import ServiceError
-from cli import analysis, jobs, models, service
+from cli import analysis, doctor, jobs, models, service
 from ml.errors import AnalysisError
 from ml.text import printable
 
@@ -24,6 +24,7 @@ app.command()(service.serve)
 app.command()(service.worker)
 app.command()(service.scheduler)
 app.command()(service.migrate)
+app.command()(doctor.doctor)
 app.command()(models.train)
 app.command()(models.evaluate)
 app.add_typer(analysis.config, name="config")

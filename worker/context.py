@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import structlog
 from sqlalchemy import Engine
 
+from bot import metrics
 from bot.errors import GoneError, UnavailableError
 from bot.github.app import GitHubApp
 from bot.github.client import RepositoryClient
@@ -136,7 +137,8 @@ class Context:
         """The mirror, with these refs and the default branch up to date."""
         default = {DEFAULT_BRANCH: f"refs/heads/{self.client.repository.default_branch}"}
         url = f"{self.links.repository}.git"
-        return fetch_mirror(self.folder, url, self.client.token, {**default, **(refs or {})})
+        with metrics.stage("fetch"):
+            return fetch_mirror(self.folder, url, self.client.token, {**default, **(refs or {})})
 
     def search_index(self, mirror: Repository) -> SearchIndex:
         return _search_index(mirror.git_dir, self.folder)

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
+from bot import metrics
 from bot.errors import GoneError, RateLimitedError, RefusedError, ServiceError
 from bot.github.app import redacted
 from bot.hints import Kind, Lane
@@ -60,10 +61,12 @@ def run_next(services: Services, lane: Lane) -> bool:
         try:
             outcome = printable(_run(services, claim))
         except Exception as error:
-            _record_failure(services, claim, error)
+            ending = _record_failure(services, claim, error)
         else:
+            ending = "done"
             jobs.finish(claim, State.DONE, outcome)
             log.info(outcome, seconds=round(time.monotonic() - started, 2))
+    metrics.job_ended(hint.kind, ending, time.monotonic() - started)
     return True
 
 
@@ -81,7 +84,8 @@ def _run(services: Services, claim: Claim) -> str:
         return f"skipped: {error}"
 
 
-def _record_failure(services: Services, claim: Claim, error: Exception) -> None:
+def _record_failure(services: Services, claim: Claim, error: Exception) -> str:
+    """Gives what became of the job, in a word."""
     jobs, hint = services.jobs, claim.hint
     expected = isinstance(error, ServiceError | AnalysisError)
     why = redacted(printable(str(error) if expected else repr(error)))[:1000]
@@ -89,15 +93,17 @@ def _record_failure(services: Services, claim: Claim, error: Exception) -> None:
     cause = why.replace(str(services.settings.home), "…") if expected else type(error).__name__
     if is_disk_full(services.settings):
         why = cause = DISK_FULL
+    log.warning("job failed", error=why, attempt=claim.attempt, exc_info=not expected)
     if isinstance(error, RateLimitedError):
         jobs.put_off(claim, error.seconds, why, rate_limit=True)
-    elif isinstance(error, RefusedError) or _attempts_left(claim) <= 0:
+        return "rate_limited"
+    if isinstance(error, RefusedError) or _attempts_left(claim) <= 0:
         report = replace(hint, kind=Kind.REPORT, detail=cause)
         jobs.finish(claim, State.FAILED, why, then=[report] * (hint.kind is Kind.REVIEW))
-    else:
-        seconds = _FIRST_RETRY_SECONDS * 4 ** (claim.attempt - 1)
-        jobs.put_off(claim, min(seconds, _LONGEST_RETRY_SECONDS), why)
-    log.warning("job failed", error=why, attempt=claim.attempt, exc_info=not expected)
+        return "failed"
+    seconds = _FIRST_RETRY_SECONDS * 4 ** (claim.attempt - 1)
+    jobs.put_off(claim, min(seconds, _LONGEST_RETRY_SECONDS), why)
+    return "retried"
 
 
 @contextmanager

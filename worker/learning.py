@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from bot import metrics
 from bot.hints import Kind
 from bot.store import rows
 from bot.store.tables import Review, now
@@ -24,10 +25,11 @@ def learn(context: Context) -> str:
     except MissingBranchError:
         return "skipped: the repository is empty"
     stored, tip, started = context.stored, mirror.resolve(DEFAULT_BRANCH), now()
-    history = None if mirror.is_shallow else history_at(mirror, tip, context.folder)
-    index = context.search_index(mirror)
-    index.files(tip)
-    index.commits(tip)
+    with metrics.stage("index"):
+        history = None if mirror.is_shallow else history_at(mirror, tip, context.folder)
+        index = context.search_index(mirror)
+        index.files(tip)
+        index.commits(tip)
     stored.indexed_commit, stored.indexed_at = tip, now()
     rows.save(context.database, stored)
 

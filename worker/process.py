@@ -79,6 +79,7 @@ def _run_celery(settings: Settings, lane: Lane, count: int) -> None:
     os.setsid()  # so that Ctrl-C reaches the parent alone, which then ends this one in order
     threading.Thread(target=end_with_parent, daemon=True).start()
     start_logging()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery announces its shutdown there, as no log
     if lane is Lane.SLOW:
         os.nice(10)
     # The processes share the cores; more threads than that would only contend.

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from bot import metrics
 from bot.errors import UnavailableError
 from bot.github.objects import PullRequest
 from bot.store import tables
@@ -46,7 +47,8 @@ def score(
     rules = replace(rules, shift=context.stored.shift)
     scorer = context.services.scorer
     reviewer = Reviewer(mirror, scorer, context.folder, rules, use_history=use_history)
-    return reviewer.review(base, pull.head.sha, pull.title)
+    with metrics.stage("score"):
+        return reviewer.review(base, pull.head.sha, pull.title)
 
 
 def riskiest_files(result: Result) -> list[FileScores]:

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
+from bot import metrics
 from bot.github.client import MARKER
 from bot.github.objects import Comment, Issue
 from bot.hints import Occasion
@@ -55,7 +56,8 @@ def triage(context: Context) -> str:
 
     commit, earlier = mirror.resolve(DEFAULT_BRANCH), _earlier_issues(context)
     report, index = Report(issue.title, issue.body), context.search_index(mirror)
-    ranked = context.services.locator.rank(index, commit, report, config.ignores, earlier)
+    with metrics.stage("locate"):
+        ranked = context.services.locator.rank(index, commit, report, config.ignores, earlier)
     sure = suggestion(ranked, report, config.triage.threshold, config.triage.max_files)
     row = _as_row(context, issue, commit, ranked, len(sure), config.shadow)
     rows.replace(context.database, row, "repository_id", "number")

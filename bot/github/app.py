@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 from github.Auth import AppAuth
 
+from bot import metrics
 from bot.errors import GoneError, RateLimitedError, RefusedError, SettingsError, UnavailableError
 from bot.settings import Settings
 
@@ -98,9 +99,13 @@ class GitHubApp:
         )
         what = f"{method} {request.url.path}"
         try:
-            response = self._http.send(request)
+            with metrics.stage("github"):
+                response = self._http.send(request)
         except httpx.HTTPError as error:
             raise UnavailableError(redacted(f"{what}: {type(error).__name__}: {error}")) from None
+        for (installation_id, _), (held, _) in self._tokens.items():
+            if held == token:
+                metrics.note_rate_limit(installation_id, response.headers)
         if response.is_success:
             return response
         if response.status_code == 401:

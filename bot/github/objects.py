@@ -37,6 +37,7 @@ class Installation(BaseModel):
     id: int
     account: dict[str, Any] | None = None
     suspended_at: datetime | None = None
+    permissions: dict[str, str] = {}
 
     @property
     def login(self) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -69,10 +71,21 @@ def _alone(engine: Engine) -> Iterator[Connection]:
         yield connection
 
 
-def migrate(engine: Engine, revision: str = "head") -> None:
-    """One transaction under a lock, so that processes which start together do not collide."""
+def _alembic() -> Config:
     config = Config()
     config.set_main_option("script_location", "migrations:")
+    return config
+
+
+def is_up_to_date(engine: Engine) -> bool:
+    with engine.connect() as connection:
+        current = MigrationContext.configure(connection).get_current_revision()
+    return current == ScriptDirectory.from_config(_alembic()).get_current_head()
+
+
+def migrate(engine: Engine, revision: str = "head") -> None:
+    """One transaction under a lock, so that processes which start together do not collide."""
+    config = _alembic()
     try:
         with _alone(engine) as connection:
             config.attributes["connection"] = connection

@@ -60,6 +60,11 @@ def mint(request, identity):
     return 201, {"token": text, "expires_at": moment(token.expires), "permissions": permissions}
 
 
+@app_route("GET", "/app/hook/config")
+def get_hook(request):
+    return 200, {"url": request.github.app.hook_url, "content_type": "json", "secret": "********"}
+
+
 @app_route("GET", "/app/hook/deliveries")
 def list_attempts(request):
     """Newest first, and paged by a cursor."""

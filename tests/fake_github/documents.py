@@ -15,7 +15,8 @@ def moment(seconds):
 
 
 class Documents:
-    def __init__(self, web):
+    def __init__(self, web, app):
+        self._app = app
         self.web, self.api = web, f"{web}/api/v3"
         self.slug = APP_SLUG
 
@@ -44,15 +45,16 @@ class Documents:
         }
 
     def app(self):
+        owner = self._app.organisation
         return {
             **self._thing(APP_ID, f"apps/{APP_SLUG}", "external"),
             **_TIMES,
             "slug": self.slug,
             "name": "Riskline",
-            "owner": self.user("operator"),
+            "owner": self.user(owner or "operator") | {"type": "Organization" if owner else "User"},
             "description": None,
-            "permissions": {},
-            "events": ["issues", "pull_request"],
+            "permissions": self._app.permissions,
+            "events": self._app.events,
         }
 
     def installation(self, installation):

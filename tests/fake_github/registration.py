@@ -22,13 +22,13 @@ _NEEDS = {
 
 
 def is_page(path):
-    return re.fullmatch(r"(/organizations/[^/]+)?/settings/apps/new|/apps/.*", path)
+    return re.fullmatch(r"(/organizations/[^/]+)?/settings/apps/new|/apps/.*|/favicon.ico", path)
 
 
 def page(github, request):
     """The user confirms at once, and is sent back with a code."""
     request.reply_headers["Content-Type"] = "text/html"
-    if request.path.startswith("/apps/"):
+    if request.method == "GET":
         return 200, b"<h1>Install</h1>"
     manifest = json.loads(dict(parse_qsl(request.body.decode()))["manifest"])
     permissions, events = manifest["default_permissions"], manifest["default_events"]

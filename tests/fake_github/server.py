@@ -23,12 +23,12 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.fake_github import openapi
+from tests.fake_github import openapi, registration
 from tests.fake_github.app_routes import APP_ROUTES
 from tests.fake_github.documents import Documents
 from tests.fake_github.events import Events
 from tests.fake_github.routes import ROUTES
-from tests.fake_github.state import APP_ID, Attempt, HttpError, Installation, Pull, Repository
+from tests.fake_github.state import APP_ID, App, Attempt, HttpError, Installation, Pull, Repository
 
 WEBHOOK_SECRET = "a secret for tests"
 
@@ -76,7 +76,8 @@ class FakeGitHub:
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        self.show = Documents(self.url)
+        self.app = App()
+        self.show = Documents(self.url, self.app)
         self.events = Events(self.show)
 
     def __enter__(self):
@@ -139,6 +140,8 @@ class FakeGitHub:
         with self._lock:
             line = f"{request.method} {request.path}"
             self.requests.append(line)
+            left = str(max(5000 - len(self.requests), 1))  # only a Fault reaches the limit
+            request.reply_headers |= {"x-ratelimit-limit": "5000", "x-ratelimit-remaining": left}
             fault = next((f for f in self.faults if re.search(f.pattern, line)), None)
             if fault is None:
                 return self._dispatch(request)
@@ -161,6 +164,9 @@ class FakeGitHub:
             if method == request.method and (found := pattern.match(request.path)):
                 self._require_jwt(request)
                 return self._checked(request, template, partial(handler, request, *found.groups()))
+        if found := re.fullmatch(r"/app-manifests/([^/]+)/conversions", request.path):
+            template = "/app-manifests/{code}/conversions"
+            return self._checked(request, template, partial(registration.redeem, self, found[1]))
         if request.path == "/installation/repositories":
             return self._checked(request, request.path, partial(self._list_repositories, request))
         return self._on_repository(request)
@@ -290,6 +296,8 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if git := re.fullmatch(r"/([^/]+/[^/]+)\.git(/.*)", url.path):
                 status, content = github.serve_git(request, *git.groups())
+            elif registration.is_page(url.path):
+                status, content = registration.page(github, request)
             else:
                 request.json = json.loads(request.body) if request.body else None
                 status, document = github.answer(request)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from bot.github.access import EVENTS, PERMISSIONS
 from tests.support.repos import run_git
 
 APP_ID = 4242
@@ -24,6 +25,18 @@ class HttpError(Exception):
         self.body = {"message": message, "documentation_url": "https://docs.github.com/rest"}
         if errors:
             self.body["errors"] = errors
+
+
+@dataclass
+class App:
+    """Its registration. By default it is as set-up would have made it."""
+
+    permissions: dict = field(default_factory=lambda: dict(PERMISSIONS))
+    events: list = field(default_factory=lambda: list(EVENTS))
+    hook_url: str = "https://riskline.example/webhook"
+    organisation: str | None = None  # that owns it
+    public: bool = False
+    code: str | None = None  # from its manifest, until redeemed
 
 
 @dataclass
