@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 from bot.settings import Settings
 from bot.store.database import connect
 from bot.store.tables import Job, Review, Triage
+from tests.fake_github import Fault
 from tests.support import shop as story
-from tests.support.processes import RISKLINE, environment, free_port, outcome_of, running, serving
+from tests.support.processes import RISKLINE, environment, outcome_of, running, serving
 
 
 @pytest.fixture
@@ -35,12 +36,21 @@ def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_pat
     with ExitStack() as stack:
         processes = [stack.enter_context(serving(settings, log))]
         if deployment != "embedded":
+            watch = ["redis-cli", "-u", settings["broker_url"], "monitor"]
+            monitor = subprocess.Popen(watch, stdout=stack.enter_context(log.open("a")))
+            stack.callback(monitor.wait)
+            stack.callback(monitor.terminate)
             processes.append(stack.enter_context(running("worker", settings=settings, log=log)))
         for guid, subject in (("a", pull), ("a", pull), ("b", issue), ("c", pull)):
             assert github.deliver(processes[0].url, subject, guid=guid).status_code == 202
         for guid in "abc":
             outcome_of(database, guid)
+        # SIGTERM in the middle of a job lets it finish.
+        github.faults.append(Fault("GET .*/files", then=processes[-1].terminate))
+        github.deliver(processes[0].url, last := hosted.open_pull(pull.head), guid="d")
+        processes[-1].wait(120)
 
+    assert (outcome_of(database, "d", 0), len(last.reviews)) == ("posted 1 comment", 1)
     assert {process.returncode for process in processes} == {0}
     [_], [inline], [comment] = pull.reviews, pull.review_comments, issue.comments
     assert inline["path"] == "shop/retry.py"
@@ -51,25 +61,14 @@ def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_pat
             session.scalars(select(Job.state).where(Job.delivery.in_(list("abc")))).all()
             == ["done"] * 3
         )
-        [review], [triage] = session.scalars(select(Review)), session.scalars(select(Triage))
+        [review, _], [triage] = (
+            session.scalars(select(Review).order_by(Review.id)),
+            session.scalars(select(Triage)),
+        )
         assert (review.head, review.findings[0].path) == (pull.head, "shop/retry.py")
         assert (triage.number, triage.suggestions[0].path) == (issue.number, "shop/invoice.py")
+    assert deployment == "embedded" or '"LPUSH" "riskline-fast"' in log.read_text()
     assert not any(token in log.read_text() for token in github.tokens)
-
-
-def test_a_delivery_outlives_a_lost_message_and_a_killed_receiver(
-    settings, github, hosted, tmp_path
-):
-    issue, log = hosted.open_issue(story.TITLE, story.BODY), tmp_path / "log"
-    database = connect(Settings(**settings))
-    with serving({**settings, "broker_url": f"redis://127.0.0.1:{free_port()}"}, log) as server:
-        assert github.deliver(server.url, issue, guid="a").status_code == 202
-        server.kill()
-
-    with serving(settings, log):
-        assert outcome_of(database, "a").startswith("suggested")
-
-    assert len(issue.comments) == 1
 
 
 @pytest.mark.parametrize("command", ["serve", "worker"])

@@ -144,8 +144,8 @@ class RepositoryClient:
 
     def check_runs(self, head: str) -> list[CheckRun]:
         """Our own."""
-        query = f"check_name={CHECK_NAME}&app_id={self._app.about['id']}&filter=all&per_page=100"
-        runs = self._get(f"/commits/{head}/check-runs?{query}")["check_runs"]
+        ours = {"check_name": CHECK_NAME, "app_id": self._app.about["id"], "filter": "all"}
+        runs = self._pages(f"/commits/{head}/check-runs", "check_runs", **ours)
         return [CheckRun(**run) for run in runs]
 
     def write_check(self, head: str, name: str, check: Check, earlier: CheckRun | None) -> None:
@@ -172,9 +172,9 @@ class RepositoryClient:
                 return None
             raise
 
-    def _pages(self, path: str, **query: str) -> Iterator[Any]:
+    def _pages(self, path: str, within: str | None = None, **query: str) -> Iterator[Any]:
         url = f"{self._root}{path}?{urlencode({**query, 'per_page': 100})}"
-        return self._app.pages(url, self.token)
+        return self._app.pages(url, self.token, within)
 
     def _write(self, method: str, path: str, body: object) -> Any:
         time.sleep(max(self._last_write + self._app.write_spacing - time.monotonic(), 0))
