@@ -3,7 +3,7 @@ PORT ?= 8000
 REPO ?= .
 BIN := .venv/bin
 
-.PHONY: install run test lint demo benchmark reference
+.PHONY: install run test lint demo benchmark faults reference
 
 install: .venv/installed
 
@@ -29,6 +29,9 @@ demo: install
 
 benchmark: install
 	$(BIN)/python -m benchmarks.speed $(REPO)
+
+faults: install
+	$(BIN)/python -m benchmarks.faults
 
 reference: install
 	$(BIN)/python -m bot.config_reference

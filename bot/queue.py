@@ -17,7 +17,7 @@ from bot.settings import Settings
 
 TASK = "riskline.run_next_job"
 
-TIME_LIMIT = 1800  # seconds; a job may have to clone and index a large repository
+_AWAY = (OperationalError, RedisError, OSError)
 
 log = structlog.get_logger()
 
@@ -70,7 +70,6 @@ def celery_app(settings: Settings) -> Celery:
         task_default_queue=Lane.FAST.queue,
         task_ignore_result=True,
         task_publish_retry=False,
-        task_time_limit=TIME_LIMIT,
         worker_enable_remote_control=False,
         worker_pool_start_method="spawn",  # CUDA does not survive a fork
         worker_proc_alive_timeout=300,  # a process loads the models as it starts
@@ -82,11 +81,19 @@ class Queue:
     def __init__(self, settings: Settings) -> None:
         self._app = celery_app(settings)
 
+    def is_reachable(self) -> bool:
+        try:
+            with self._app.producer_or_acquire() as producer:
+                producer.channel.queue_declare(Lane.FAST.queue)
+        except _AWAY:
+            return False
+        return True
+
     def wake(self, lane: Lane, *, unless_woken: bool = False) -> None:
         """`unless_woken` keeps messages from piling up while no worker takes them."""
         try:
             with self._app.producer_or_acquire() as producer:
                 if not (unless_woken and producer.channel.queue_declare(lane.queue).message_count):
                     self._app.send_task(TASK, [lane], queue=lane.queue, producer=producer)
-        except (OperationalError, RedisError, OSError) as error:
-            log.warning("the broker is away; the sweep will retry", error=str(error))
+        except _AWAY as error:
+            log.warning("the broker is away, so workers will poll", error=str(error))

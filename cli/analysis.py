@@ -139,4 +139,4 @@ def check(file: Path, output: Output = Format.TEXT) -> None:
     from bot.config_file import parse_config
 
     values = parse_config(file.read_bytes(), str(file))
-    print(values.model_dump_json() if output is Format.JSON else f"{file} is valid.")
+    print(json.dumps(values.model_dump()) if output is Format.JSON else f"{file} is valid.")

@@ -14,7 +14,7 @@ from bot.store.database import connect
 from bot.store.tables import Job, Review, Triage
 from tests.fake_github import Fault
 from tests.support import shop as story
-from tests.support.processes import RISKLINE, environment, outcome_of, running, serving
+from tests.support.processes import RISKLINE, environment, free_port, outcome_of, running, serving
 
 
 @pytest.fixture
@@ -22,9 +22,11 @@ def settings(github, tmp_path):
     return {**github.settings, "home": tmp_path / "home"}
 
 
-@pytest.mark.parametrize("deployment", ["embedded", "postgres and redis"])
+@pytest.mark.parametrize("deployment", ["embedded", "postgres and redis", "redis is down"])
 def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_path):
-    if deployment != "embedded":
+    if deployment == "redis is down":
+        settings["broker_url"] = f"redis://127.0.0.1:{free_port()}"
+    if deployment == "postgres and redis":
         settings["database_url"] = request.getfixturevalue("postgres_url")
         settings["broker_url"] = request.getfixturevalue("redis_url")
     hosted.push(shop.commit("Configure", {".github/riskline.yml": "review: {threshold: 0}"}))
@@ -35,11 +37,12 @@ def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_pat
 
     with ExitStack() as stack:
         processes = [stack.enter_context(serving(settings, log))]
-        if deployment != "embedded":
+        if deployment == "postgres and redis":
             watch = ["redis-cli", "-u", settings["broker_url"], "monitor"]
             monitor = subprocess.Popen(watch, stdout=stack.enter_context(log.open("a")))
             stack.callback(monitor.wait)
             stack.callback(monitor.terminate)
+        if deployment != "embedded":
             processes.append(stack.enter_context(running("worker", settings=settings, log=log)))
         for guid, subject in (("a", pull), ("a", pull), ("b", issue), ("c", pull)):
             assert github.deliver(processes[0].url, subject, guid=guid).status_code == 202
@@ -67,7 +70,7 @@ def test_both_flows(request, deployment, settings, github, shop, hosted, tmp_pat
         )
         assert (review.head, review.findings[0].path) == (pull.head, "shop/retry.py")
         assert (triage.number, triage.suggestions[0].path) == (issue.number, "shop/invoice.py")
-    assert deployment == "embedded" or '"LPUSH" "riskline-fast"' in log.read_text()
+    assert deployment != "postgres and redis" or '"LPUSH" "riskline-fast"' in log.read_text()
     assert not any(token in log.read_text() for token in github.tokens)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.store import rows
-from bot.store.tables import now
 from ml.git.commits import commits_up_to
 from ml.history.fixes import YEAR
 from ml.lines.ranges import sigmoid
@@ -39,7 +38,7 @@ def recalibrate(context: Context) -> str:
             if finding.kind == "risk"
         ]
     stored, fixed = context.stored, sum(was_fixed for _, was_fixed in outcomes)
-    stored.shift, stored.calibrated_at = proven_shift(outcomes), now()
+    stored.shift = proven_shift(outcomes)
     stored.fix_rate = fixed / len(outcomes) if fixed >= _LEAST_FIXED else None
     rows.save(context.database, stored)
     return f"shift {stored.shift:+.2f}, from {counted(len(outcomes), 'range')}, {fixed} later fixed"

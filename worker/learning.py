@@ -37,6 +37,7 @@ def learn(context: Context) -> str:
         _review_again(context, stored.linked_at)
         record_later_fixes(context, mirror, history)
         if not stored.calibrated_at or now() - stored.calibrated_at > _RECALIBRATE_EVERY:
+            stored.calibrated_at = now()  # even if that job fails: it is too heavy for each push
             context.follow_with(Kind.CALIBRATE)
     linked = link_fixed_issues(context, mirror, tip, configuration.values.triage)
     stored.linked_at = started

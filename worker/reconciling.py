@@ -13,7 +13,7 @@ from worker.fingerprints import are_alike, find, fingerprint
 Sources = Mapping[str, Sequence[str]]  # the lines of each file
 
 # It opens the comment, where no quoted text can stand.
-_MARKER = re.compile(rf"{MARKER}finding ({'|'.join(Standing)}) (\w+) (\d\.\d+) ([0-9a-f.]+) -->\n")
+_MARKER = re.compile(rf"{MARKER}finding ({'|'.join(Standing)}) (\w+) (\d\.\d+) ([0-9a-f.]+) -->")
 _NOTICES = {Standing.GONE: "These lines have since changed", Standing.DISMISSED: "Dismissed"}
 _FOLDED = re.compile(r"<details><summary>.*?</summary>\n\n(.*)\n\n</details>", re.DOTALL)
 

@@ -1,13 +1,15 @@
 """The Celery task. Only pool processes import torch; their parent never does."""
 
+import faulthandler
 import gc
 import os
+import threading
 from functools import cache
 from typing import TYPE_CHECKING
 
 import structlog
 from celery import shared_task
-from celery.signals import setup_logging, worker_process_init
+from celery.signals import setup_logging, worker_process_init, worker_process_shutdown
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot import metrics
@@ -20,6 +22,11 @@ if TYPE_CHECKING:
     from worker.context import Services
 
 LANE_VARIABLE = "RISKLINE_WORKER_LANE"  # how a pool process learns which lane it serves
+
+_TIME_LIMIT = 1800  # seconds; a job may have to clone and index a large repository
+_POLL_SECONDS = 5
+
+_busy, _ending = threading.Lock(), threading.Event()
 
 
 @cache
@@ -42,22 +49,49 @@ def _log_our_way(**_: object) -> None:
 
 @worker_process_init.connect  # type: ignore[untyped-decorator]
 def _warm_up(**_: object) -> None:
-    if os.environ[LANE_VARIABLE] == Lane.FAST:  # a slow process may never need the models
+    lane = Lane(os.environ[LANE_VARIABLE])
+    if lane is Lane.FAST:  # a slow process may never need the models
         _services().load_models()
         gc.freeze()  # or each collection during a job would walk all of torch again
-    metrics.report_ready(Lane(os.environ[LANE_VARIABLE]))
+    threading.Thread(target=_poll_without_broker, args=(lane, _queue()), daemon=True).start()
+    metrics.report_ready(lane)
+
+
+@worker_process_shutdown.connect  # type: ignore[untyped-decorator]
+def _drain(**_: object) -> None:
+    _ending.set()
+    _busy.acquire()
 
 
 @shared_task(name=TASK)  # type: ignore[untyped-decorator]
 def run_next_job(lane: str) -> None:
+    _work(Lane(lane))
+
+
+def _poll_without_broker(lane: Lane, queue: Queue) -> None:
+    """The jobs are in the database, so they need not wait for Redis to come back."""
+    while not _ending.wait(_POLL_SECONDS):
+        while not (_ending.is_set() or queue.is_reachable()) and _work(lane):
+            pass
+
+
+def _work(lane: Lane) -> bool:
+    """Run one job, if there is one, and wake workers for whatever else is ready."""
     from worker.jobs import run_next
 
-    try:
-        if run_next(_services(), Lane(lane)):
-            for ready in _services().jobs.ready_lanes():
-                _queue().wake(ready, unless_woken=True)
-    except SQLAlchemyError as error:  # the lease will lapse, and the sweep takes it from there
-        structlog.get_logger().warning("the database is away", error=type(error).__name__)
+    with _busy:
+        # Ends the process even within native code, and shows where it stood.
+        faulthandler.dump_traceback_later(_TIME_LIMIT, exit=True, file=2)
+        try:
+            if run_next(_services(), lane):
+                for ready in _services().jobs.ready_lanes():
+                    _queue().wake(ready, unless_woken=True)
+                return True
+        except SQLAlchemyError as error:  # the lease will lapse, and the sweep takes it from there
+            structlog.get_logger().warning("the database is away", error=type(error).__name__)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+    return False
 
 
 def check_models(settings: Settings) -> None:

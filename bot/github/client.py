@@ -78,11 +78,14 @@ class RepositoryClient:
         return self._config_file(self._root, self.token)
 
     def owners_config_file(self) -> ConfigFile | None:
-        token = self.token  # which reads any public repository
+        root = f"/repos/{self.repository.account}/.github"
+        narrowing = {"repositories": [".github"], "permissions": {"contents": "read"}}
         with suppress(GoneError):
-            narrowing = {"repositories": [".github"], "permissions": {"contents": "read"}}
             token, _ = self._app.mint(self._hint.installation_id, **narrowing)
-        return self._config_file(f"/repos/{self.repository.account}/.github", token)
+            return self._config_file(root, token)
+        with suppress(RefusedError):  # the App is not installed there, but it may be public
+            return self._config_file(root, self.token)
+        return None
 
     def _config_file(self, root: str, token: str) -> ConfigFile | None:
         for path in CONFIG_PATHS:
