@@ -44,7 +44,7 @@ RUN apt-get update \
 COPY --from=base-model /base-model /opt/base-model/
 ENV RISKLINE_BASE_MODEL=/opt/base-model \
     HF_HUB_OFFLINE=1
-ENTRYPOINT ["tini", "--", "riskline"]
+ENTRYPOINT ["tini", "-s", "--", "riskline"]
 CMD ["worker"]
 
 # torch's default build brings its own CUDA libraries; the driver comes from the host.

@@ -119,7 +119,7 @@ def locate(
 
     locator = Locator(*local.settings.model_source)
     index = SearchIndex(local.repository, local.cache, show_progress)
-    progress = silent if sys.stdout.isatty() else show_progress  # or the answers themselves show it
+    progress = show_progress if batch and not sys.stdout.isatty() else silent  # or answers show it
     for row, commit in progress(zip(rows, commits, strict=True), "Locating", len(rows)):
         report, settings = Report(row["title"], row.get("body")), local.configuration(commit).values
         ranked = locator.rank(index, commit, report, settings.ignores)
