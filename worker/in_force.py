@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import update
 
-from bot.config_file import ConfigFile
+from bot.config_file import CONFIG_PATHS, ConfigFile
 from bot.config_layers import Keys, Layer, combine
 from bot.store import rows, tables
 from ml.git.repository import Repository
@@ -16,6 +16,7 @@ from worker.context import DEFAULT_BRANCH, Context
 
 # A push to the owner's .github repository cuts this short, if the App is installed there.
 _OWNERS_KEPT = timedelta(minutes=5)
+_VERSIONS_READ = 20
 
 
 def fetch_with_configuration(
@@ -27,13 +28,17 @@ def fetch_with_configuration(
         owners = pool.submit(_owners_layer, context)
         mirror = context.fetch(refs)
     file, unread = find_file(mirror, DEFAULT_BRANCH)
-    own = _own_layer(context, file, stored)
+    own = _layer(file, stored.config)
+    if own.problem:  # the history knows of versions that came and went between jobs
+        own = _layer(file, _last_valid(mirror, stored.config))
+    stored.config = own.valid
+    rows.save(context.database, stored)
     return mirror, Configuration(combine(owners.result(), own), own, owners.result(), unread)
 
 
 def ask_for_configuration(context: Context) -> Configuration:
     """For a job that needs no mirror, or must work when there can be none."""
-    own = _own_layer(context, context.client.config_file(), context.stored)
+    own = _layer(context.client.config_file(), context.stored.config)
     owners = _owners_layer(context)
     return Configuration(combine(owners, own), own, owners)
 
@@ -42,11 +47,12 @@ def _layer(file: ConfigFile | None, last_valid: Keys | None) -> Layer:
     return Layer.read(*file, last_valid) if file else Layer()
 
 
-def _own_layer(context: Context, file: ConfigFile | None, stored: tables.Repository) -> Layer:
-    layer = _layer(file, stored.config)
-    stored.config = layer.valid
-    rows.save(context.database, stored)
-    return layer
+def _last_valid(mirror: Repository, otherwise: Keys | None) -> Keys | None:
+    edits = ("--first-parent", f"-n{_VERSIONS_READ}", DEFAULT_BRANCH, "--", *CONFIG_PATHS)
+    for commit in mirror.run("rev-list", *edits).decode().split():
+        if not (layer := _layer(find_file(mirror, commit)[0], None)).problem:
+            return layer.valid
+    return otherwise
 
 
 def _owners_layer(context: Context) -> Layer:

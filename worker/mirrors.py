@@ -14,6 +14,10 @@ from bot.errors import UnavailableError
 from ml.errors import GitError
 from ml.git.repository import Repository, git
 
+_FETCH = (
+    *("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"),
+    *("--no-auto-gc", "--no-recurse-submodules"),
+)
 _NO_REF = "couldn't find remote ref"
 _NETWORK = re.compile("unable to access|could not read Username|Authentication failed|RPC failed")
 
@@ -42,18 +46,8 @@ def fetch_mirror(folder: Path, url: str, token: str, refs: Mapping[str, str]) ->
         for stale in [*mirror.glob("*.lock"), *mirror.glob("refs/**/*.lock")]:
             stale.unlink(missing_ok=True)  # left by a fetch that was killed
         specs = [f"+{remote}:{local}" for local, remote in refs.items()]
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")
         try:
-            _git(
-                mirror,
-                "fetch",
-                *options,
-                "--no-auto-gc",
-                "--",
-                url,
-                *specs,
-                **_git_settings(url, token),
-            )
+            _git(mirror, "fetch", *_FETCH, "--", url, *specs, **_git_settings(url, token))
         except GitError as error:
             if _NO_REF in str(error):
                 raise MissingBranchError(str(error)) from None

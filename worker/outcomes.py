@@ -20,6 +20,7 @@ from worker.reconciling import relocate
 
 POLLED_FOR = timedelta(days=14)  # GitHub sends no event for a reaction
 
+_FOLLOWED_FOR = timedelta(days=400)  # a year, and time for a push to come after it
 _MOST_POLLED = 200  # pull requests, and issues
 _BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ \d+", re.MULTILINE)
 
@@ -41,27 +42,31 @@ def settle(context: Context, pull: PullRequest) -> str:
 
 def record_later_fixes(context: Context, mirror: Repository, history: History) -> None:
     """For each flag whose lines were merged as they stood, the first fix to change one of them."""
-    fixes = {fix.sha: fix.time for fix in history.fixes.values()}
-    chain = list(mirror.ancestry(history.head))  # newest first
-    age = {sha: number for number, sha in enumerate(chain)}
-    recent = Thread.merged_at > now() - timedelta(seconds=YEAR + 30 * 86_400)
     ours = {"repository_id": context.hint.repository_id}
-    merges = {t.number: t for t in rows.load(context.database, Thread, recent, **ours)}
-    for flag in rows.load(
-        context.database, Flag, changed_before_merge=False, fixed_by=None, **ours
-    ):
-        merge = merges.get(flag.number)
-        if not (merge and merge.merged_at and age.get(merge.merge_commit or "")):
+    recent = rows.load(context.database, Thread, Thread.merged_at > now() - _FOLLOWED_FOR, **ours)
+    merges = {thread.number: thread.merge_commit for thread in recent}
+    flags = rows.load(context.database, Flag, changed_before_merge=False, fixed_by=None, **ours)
+    chain = list(mirror.ancestry(history.head))[::-1] if flags else []
+    position = {sha: number for number, sha in enumerate(chain)}  # as the history numbers them
+    times = history.commits["time"]
+    for flag in flags:
+        merge = position.get(merges.get(flag.number) or "")
+        if merge is None:
             continue
-        # In reverse, blame names the last commit in which each line still stood.
-        blame = ("blame", "--reverse", "--first-parent", "--porcelain", "-w", "--no-textconv")
-        span = (f"-L{flag.start_line},{flag.end_line}", f"{merge.merge_commit}..{history.head}")
-        last_seen = _BLAMED.findall(mirror.run(*blame, *span, "--", flag.path))
-        changers = {chain[age[sha] - 1] for sha in map(bytes.decode, last_seen) if age.get(sha)}
-        deadline = merge.merged_at.timestamp() + YEAR
-        if fixed := [sha for sha in changers if sha in fixes and fixes[sha] <= deadline]:
-            flag.fixed_by = max(fixed, key=age.__getitem__)
-            rows.save(context.database, flag)
+        fixes = {n for n in history.fixes if n > merge and times[n] - times[merge] <= YEAR}
+        # A file that has since been renamed is known only under its new name.
+        if fixes := fixes.intersection(history.file_commits.get(flag.path, fixes)):
+            last_seen = _last_seen(mirror, flag, f"{chain[merge]}..{history.head}")
+            if fixed := fixes & {position[sha] + 1 for sha in last_seen}:
+                flag.fixed_by = chain[min(fixed)]
+                rows.save(context.database, flag)
+
+
+def _last_seen(mirror: Repository, flag: Flag, commits: str) -> list[str]:
+    """For each of its lines, the last of these commits in which that line still stood."""
+    blame = ("blame", "--reverse", "--first-parent", "--porcelain", "-w", "--no-textconv")
+    output = mirror.run(*blame, f"-L{flag.start_line},{flag.end_line}", commits, "--", flag.path)
+    return [sha.decode() for sha in _BLAMED.findall(output)]
 
 
 def poll_reactions(context: Context) -> str:

@@ -79,8 +79,6 @@ class GitHubApp:
         try:
             minted = self.send("POST", path, self.jwt, narrowing).json()
         except RefusedError as error:
-            if error.status == 403 and "suspended" in str(error):
-                raise GoneError("the installation is suspended") from None
             if error.status in (404, 422) and self.about:  # a wrong address answers 404 to all
                 raise GoneError("the App is not installed on the repository") from None
             raise
@@ -127,6 +125,8 @@ def _failure(response: httpx.Response, what: str) -> Exception:
             return RateLimitedError(max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1)
         if status == 429 or "rate limit" in said.lower():
             return RateLimitedError(60)
+        if "installation has been suspended" in said:
+            return GoneError("the installation is suspended")
     message = f"{what}: GitHub answered {status}: {said}"
     # A token that is only seconds old can get 401.
     if status == 401 or status >= 500 or "too quickly" in said:

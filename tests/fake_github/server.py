@@ -1,4 +1,4 @@
-"""The fake's door: HTTP, authentication, redirects, faults, git and webhooks."""
+"""The fake's door: authentication, redirects, faults and webhooks."""
 
 import base64
 import hashlib
@@ -6,17 +6,13 @@ import hmac
 import json
 import os
 import re
-import subprocess
 import threading
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
-from urllib.parse import parse_qsl, urlsplit
+from http.server import ThreadingHTTPServer
 
 import httpx
 import jwt
@@ -29,6 +25,7 @@ from tests.fake_github.documents import Documents
 from tests.fake_github.events import Events
 from tests.fake_github.routes import ROUTES
 from tests.fake_github.state import APP_ID, App, Attempt, HttpError, Installation, Pull, Repository
+from tests.fake_github.wire import Handler, git_backend
 
 WEBHOOK_SECRET = "a secret for tests"
 
@@ -73,7 +70,7 @@ class FakeGitHub:
         self._lock, self._webhooks = threading.Lock(), httpx.Client(timeout=10)
         path = os.environ.get(openapi.VARIABLE)
         self._description = openapi.load(path) if path else None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.github = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.app = App()
@@ -234,6 +231,8 @@ class FakeGitHub:
         token = self.tokens.get(text)
         if not (token and token.expires > time.time() and token.installation in self.installations):
             raise HttpError(401, "Bad credentials", headers={"WWW-Authenticate": "Basic"})
+        if token.installation.suspended:
+            raise HttpError(403, "This installation has been suspended")
         return token
 
     def _repository(self, name_or_id, token):
@@ -249,23 +248,7 @@ class FakeGitHub:
         token = self._token(text if user == "x-access-token" else "")
         repository = self._repository(name, token)
         _require_permission(token, "contents", "read")
-        env = {
-            "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": str(repository.path),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "PATH_INFO": rest,
-            "REQUEST_METHOD": request.method,
-            "QUERY_STRING": request.raw_query,
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-            "HTTP_GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-        }
-        done = subprocess.run(
-            ["git", "http-backend"], input=request.body, env=env, capture_output=True
-        )
-        head, _, content = done.stdout.partition(b"\r\n\r\n")
-        request.reply_headers |= dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
-        return int(request.reply_headers.pop("Status", "200")[:3]), content
+        return git_backend(request, repository, rest)
 
 
 def _reaches(token, repository):
@@ -276,46 +259,3 @@ def _require_permission(token, permission, level):
     if token.permissions.get(permission) not in ("write", level):
         needed = {"X-Accepted-GitHub-Permissions": f"{permission}={level}"}
         raise HttpError(403, "Resource not accessible by integration", headers=needed)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def _handle(self):
-        url, github = urlsplit(self.path), self.server.github
-        request = SimpleNamespace(
-            method=self.command,
-            path=url.path.removeprefix("/api/v3"),
-            raw_query=url.query,
-            query=dict(parse_qsl(url.query)),
-            headers=self.headers,
-            body=self.rfile.read(int(self.headers.get("Content-Length", 0))),
-            reply_headers={"Content-Type": "application/json"},
-        )
-        try:
-            if git := re.fullmatch(r"/([^/]+/[^/]+)\.git(/.*)", url.path):
-                status, content = github.serve_git(request, *git.groups())
-            elif registration.is_page(url.path):
-                status, content = registration.page(github, request)
-            else:
-                request.json = json.loads(request.body) if request.body else None
-                status, document = github.answer(request)
-                content = b"" if status == 204 else json.dumps(document).encode()
-        except HttpError as error:
-            status, content = error.status, json.dumps(error.body).encode()
-            request.reply_headers |= error.headers
-        self.send_response(status)
-        for name, value in (request.reply_headers | {"Content-Length": len(content)}).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
-
-    do_GET = do_POST = do_PATCH = do_DELETE = _handle
-
-    def handle(self):
-        with suppress(ConnectionError):  # the caller gave up, or was killed
-            super().handle()
-
-    def log_message(self, *_):
-        pass

@@ -52,20 +52,21 @@ def test_past_githubs_limits_all_is_scored_and_the_check_says_what_was_not(
     shop, hosted, pull, worker
 ):
     notes = {f"notes/{n}.txt": "a line\n" * 8 for n in range(3001)}
+    notes |= {f"parts/{n}.py": f"size = {n}\n" for n in range(310)}
     pull.push(shop.commit("Take notes", notes))
     assert "shop/retry.py" not in [file["filename"] for file in pull.files()[:3000]]
 
     assert worker.handle(pull).state == "done"
 
-    assert [number for _, number in scored(worker)] == list(NEW_DELAY_LINES)
-    assert ("shop/retry.py#L" in summary(hosted), "and 2,971 more" in summary(hosted)) == (
-        True,
-        True,
-    )
+    [review] = worker.rows(Review)
+    assert (review.lines_scored, len(review.files)) == (310 + len(NEW_DELAY_LINES), 300)
+    assert "and 2,971 more" in summary(hosted)
 
 
 def test_files_that_cannot_be_scored_spoil_no_others(shop, hosted, pull, worker):
     shop.write({".gitattributes": "*.py -diff linguist-generated\n"})
+    (shop.path / "module.py").mkdir()
+    shop.git("update-index", "--add", "--cacheinfo", f"160000,{shop.fix},module.py")
     (shop.path / "link.py").symlink_to("shop/retry.py")
     files = {
         "logo.png": b"\x89PNG\0",
@@ -81,14 +82,8 @@ def test_files_that_cannot_be_scored_spoil_no_others(shop, hosted, pull, worker)
     assert worker.handle(pull).state == "done"
 
     skipped = {file["path"] for file in worker.rows(Review)[0].skipped}
-    assert skipped == {
-        ".gitattributes",
-        "link.py",
-        "logo.png",
-        "binary.py",
-        "large.py",
-        "pointer.py",
-    }
+    unread = {".gitattributes", "link.py", "module.py", "logo.png"}
+    assert skipped == unread | {"binary.py", "large.py", "pointer.py"}
     assert all(f"- `{path}`: " in summary(hosted) for path in skipped)
     assert {path for path, _ in scored(worker)} == {
         "latin.py",

@@ -22,7 +22,7 @@ def owners(github, tmp_path):
 
 
 def test_an_invalid_file_leaves_the_last_valid_one_in_force(hosted, pull, worker, configure):
-    worker.learn(hosted)
+    configure("review: [")
     configure("review: {treshold: 0}")
 
     worker.handle(pull)
@@ -32,8 +32,19 @@ def test_an_invalid_file_leaves_the_last_valid_one_in_force(hosted, pull, worker
     assert "line 1: unknown key review.treshold; did you mean threshold?" in summary(hosted)
 
 
-def test_with_no_valid_file_to_keep_to_it_only_posts_the_check(hosted, pull, worker, configure):
+def test_the_last_valid_file_outlasts_a_rewritten_history(shop, hosted, pull, worker, configure):
+    worker.learn(hosted)
+    shop.git("branch", "--force", "main", shop.fix)
+    configure("review: [")
+
+    worker.handle(pull)
+
+    assert len(pull.reviews) == 1
+
+
+def test_with_no_valid_file_to_keep_to_it_only_posts_the_check(shop, hosted, worker, configure):
     configure("review: {threshold: 0, fail_above: 0, max_coments: 1}")
+    pull = hosted.open_pull(shop.propose())
 
     worker.handle(pull)
 

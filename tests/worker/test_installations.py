@@ -77,8 +77,8 @@ def test_a_late_or_false_word_of_leaving_deletes_nothing(hosted, worker, github,
     assert (sync("deleted").state, names(worker)) == ("failed", ["acme/shop"])
 
 
-def test_a_suspended_installation_is_left_alone_but_kept(pull, worker, github, sync):
-    sync()
+def test_a_suspended_installation_is_left_alone_but_kept(hosted, pull, worker, github, sync):
+    worker.learn(hosted)
     github.installation.suspended = True
     sync("suspend")
 

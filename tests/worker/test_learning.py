@@ -99,15 +99,23 @@ def test_flagged_lines_that_change_before_the_merge_are_recorded(shop, pull, wor
     assert [flag.changed_before_merge for flag in worker.rows(Flag)] == [True]
 
 
-@pytest.mark.parametrize(("title", "is_fix"), [("Fix the cap", True), ("Rework the cap", False)])
-def test_a_later_fix_to_flagged_lines_is_recorded(shop, hosted, pull, worker, title, is_fix):
+@pytest.mark.parametrize(
+    ("title", "name", "days", "is_fix"),
+    [
+        ("Fix the cap", "shop/retry.py", 300, True),
+        ("Fix the cap", "shop/backoff.py", 1, True),
+        ("Fix the cap", "shop/retry.py", 400, False),
+        ("Rework the cap", "shop/retry.py", 1, False),
+    ],
+)
+def test_a_later_fix_is_recorded(shop, hosted, pull, worker, title, name, days, is_fix):
     worker.handle(pull)
     pull.merge(pull.head)
     worker.handle(pull, "closed")
     shop.edit("Fix another line", "shop/retry.py", "status >= 500", "status > 499")
-    shop.git("mv", "shop/retry.py", "shop/backoff.py")
-    shop.commit("Rename it")
-    later = shop.edit(title, "shop/backoff.py", NEW_DELAY, "    delay = base\n")
+    (shop.path / "shop/retry.py").rename(shop.path / name)
+    shop.commit("Tidy", days_later=days)
+    later = shop.edit(title, name, NEW_DELAY, "    delay = base\n")
     hosted.push(shop.commit("More", {"README": "More"}))
 
     worker.learn(hosted)
