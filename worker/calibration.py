@@ -1,5 +1,6 @@
 """Fitting the risk probabilities to one repository's own rate of fixes, if that does any good."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,7 +24,8 @@ _SHIFTS = np.linspace(-2, 2, 81)  # in log-odds
 def recalibrate(context: Context) -> str:
     mirror, configuration = fetch_with_configuration(context)
     commits = commits_up_to(mirror, mirror.resolve(DEFAULT_BRANCH))
-    judged = {c.sha for c in [c for c in commits if c.time <= commits[-1].time - YEAR][-_CHANGES:]}
+    end = min(max(commit.time for commit in commits), time.time())  # any one date may be wrong
+    judged = set([commit.sha for commit in commits if commit.time <= end - YEAR][-_CHANGES:])
     outcomes = []
     if judged:  # only now is torch worth its memory
         from ml.lines.backtest import backtest
