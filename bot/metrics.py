@@ -22,7 +22,7 @@ _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 WEBHOOKS = Histogram(
     "riskline_webhook_seconds", "Time to answer a webhook.", ["status"], registry=None
 )
-_JOBS = Histogram(
+JOBS = Histogram(
     "riskline_job_seconds",
     "Time that an attempt at a job took, by how it ended.",
     ["kind", "outcome"],
@@ -51,7 +51,7 @@ def stage(name: str) -> AbstractContextManager[object]:
 
 
 def job_ended(kind: str, outcome: str, seconds: float) -> None:
-    _JOBS.labels(kind, outcome).observe(seconds)
+    JOBS.labels(kind, outcome).observe(seconds)
 
 
 def note_rate_limit(installation_id: int, headers: Mapping[str, str]) -> None:

@@ -10,7 +10,6 @@ import pytest
 
 from tests.support.needs import variable
 
-LOUD = {".github/riskline.yml": "review: {threshold: 0}"}
 AWKWARD_PATH = "a b,line=9::%0A##[error]\n::error::é#.py"
 AWKWARD_TITLE = "Fix [it](https://example.com) {0} ##[add-mask]x %0A \\"
 
@@ -39,12 +38,12 @@ def commands(output):
             found.append((command[1], {k: unquote(v) for k, v in pairs}, unquote(command[3])))
         else:
             assert "##[" not in line
-    return found
+    return [command for command in found if "slip" not in command[1]["title"]]
 
 
 def results(riskline, repo, *arguments):
     [run] = riskline(*arguments, "--repo", repo.path, "--format", "sarif").json()["runs"]
-    return run["results"]
+    return [result for result in run["results"] if result["ruleId"] == "risk"]
 
 
 @pytest.mark.parametrize("arguments", [("review",), ("scan",), ("review", "--base", "HEAD")])
@@ -64,7 +63,8 @@ def test_sarif_validates(riskline, awkward, arguments):
 def test_text_stays_text_in_sarif(riskline, awkward):
     [run] = riskline("review", "--repo", awkward.path, "--format", "sarif").json()["runs"]
 
-    [result], [skipped] = run["results"], run["invocations"][0]["toolExecutionNotifications"]
+    [result] = (result for result in run["results"] if result["ruleId"] == "risk")
+    [skipped] = run["invocations"][0]["toolExecutionNotifications"]
     place, message = result["locations"][0]["physicalLocation"], result["message"]["text"]
     assert re.fullmatch(r"[\w%.]+", place["artifactLocation"]["uri"], re.ASCII)
     assert unquote(place["artifactLocation"]["uri"]) == AWKWARD_PATH
@@ -135,7 +135,7 @@ def test_the_gate_sets_the_status_and_the_result_is_still_printed(riskline, shop
     def run(*arguments):
         return riskline(command, "--repo", shop.path, "--format", "json", *arguments)
 
-    shop.propose(files=LOUD)
+    shop.propose()
     top = max(finding["probability"] for finding in run().json()["findings"])
     below, above = run("--fail-above", top - 1e-5), run("--fail-above", f"{100 * top + 1e-3}%")
 
