@@ -95,7 +95,7 @@ class ReviewConfig(Section):
 class TriageConfig(Section):
     enabled: bool = True
     """Suggest files for new issues."""
-    threshold: Probability = 0.7
+    threshold: Probability = 0.85  # as on the card of the shipped issue model
     """The least probability that one of the listed files is right."""
     max_files: int = Field(3, ge=1, le=10)
     """Files in a comment. 1 to 10."""

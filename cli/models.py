@@ -50,6 +50,9 @@ def train(
     preset: Preset = Preset.COMPACT,
     epochs: Annotated[int, Option(min=1)] = 4,
     seed: Annotated[int, Option(min=0)] = 0,
+    ablations: Annotated[
+        bool, Option("--ablations", help="For issues: also train with each part left out.")
+    ] = False,
     processes: Processes = _PROCESSES,
 ) -> None:
     """Train a model. Run it again to resume."""
@@ -80,7 +83,10 @@ def train(
     )
     _require_clones(clones, run.corpus, clone, settings.github_url)
     output.mkdir(parents=True, exist_ok=True)  # now, not after an hour's work
-    card = train_issues(run, reports, show_progress) if reports else train_lines(run, show_progress)
+    if reports:
+        card = train_issues(run, reports, ablations, show_progress)
+    else:
+        card = train_lines(run, show_progress)
     _print_figures(card["validation"], Format.TEXT)
 
 
@@ -88,6 +94,9 @@ def evaluate(
     model: Which,
     data: Annotated[Path, Argument(help="The labelled set, as JSON Lines.")],
     clones: Clones,
+    earlier: Annotated[
+        Path | None, Option(metavar="FILE", help="For issues: the projects' earlier fixed reports.")
+    ] = None,
     clone: Clone = False,
     work: Work = None,
     processes: Processes = _PROCESSES,
@@ -110,7 +119,9 @@ def evaluate(
         figures = evaluate_lines(run, rows, show_progress)
     else:
         default = TriageConfig()
-        figures = evaluate_issues(run, rows, default.threshold, default.max_files, show_progress)
+        past = read_rows(earlier, (*REPORT_FIELDS, "fix_commit")) if earlier else []
+        speaking = default.threshold, default.max_files
+        figures = evaluate_issues(run, rows, past, *speaking, show_progress)
     _print_figures(figures, output)
 
 

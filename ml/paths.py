@@ -23,7 +23,7 @@ _PATTERNS = {
     Purpose.TEST: re.compile(
         r"(^|/)(tests?|testing|__tests__|t|it|testFixtures|\w+Test)/"
         r"|(^|/)(test_[^/]*|tests?\.py|conftest\.py)$|_tests?\.\w+$|\.(test|spec)\.\w+$"
-        r"|Tests?\.java$"
+        r"|Tests?\.java$|\.tests(\.[\w.]+)?/|(^|/)testdata/"
     ),
     Purpose.EXAMPLE: re.compile(r"(^|/)(docs?|examples?|benchmarks?)/|^setup\.py$"),
 }

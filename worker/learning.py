@@ -27,9 +27,7 @@ def learn(context: Context) -> str:
     stored, tip, started = context.stored, mirror.resolve(DEFAULT_BRANCH), now()
     with metrics.stage("index"):
         history = None if mirror.is_shallow else history_at(mirror, tip, context.folder)
-        index = context.search_index(mirror)
-        index.files(tip)
-        index.commits(tip)
+        context.search_index(mirror).tree(tip)
     stored.indexed_commit, stored.indexed_at = tip, now()
     rows.save(context.database, stored)
 

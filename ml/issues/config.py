@@ -1,6 +1,6 @@
-"""The sizes of sgAttention."""
+"""The sizes of sgAttention, and the parts that can be taken out of it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,22 @@ class SgAttentionConfig:
     report_tokens: int
     reranked: int  # candidates, of those that retrieval puts first
     dropout: float
+    masked: bool = True  # a statement attends only to those that it depends on
+    graph: bool = True
+    lexical: bool = True
+    attentive: bool = True  # the report picks out statements; the paper takes their mean
+
+
+ABLATIONS = {
+    "no_mask": "masked",
+    "no_graph": "graph",
+    "no_lexical": "lexical",
+    "mean_pooling": "attentive",
+}
+
+
+def without(config: SgAttentionConfig, ablation: str) -> SgAttentionConfig:
+    return SgAttentionConfig(**asdict(config) | {ABLATIONS[ablation]: False})
 
 
 PRESETS = {
@@ -39,7 +55,7 @@ PRESETS = {
         statement_tokens=12,
         code_tokens=96,
         report_tokens=160,
-        reranked=10,
+        reranked=7,
         dropout=0.3,
     ),
 }

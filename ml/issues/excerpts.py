@@ -8,14 +8,14 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ml.cache import Cache
 from ml.issues.config import SgAttentionConfig
-from ml.issues.index import SearchIndex
+from ml.issues.index import Place, SearchIndex
+from ml.issues.terms import Terms, count_terms
 from ml.neural.base import Tokens
 from ml.neural.encoder import TextEncoder
 from ml.syntax.flow import Kind
@@ -25,15 +25,10 @@ _MINOR_PUNCTUATION = bytes.maketrans(b",;:.(){}\"'", b" " * 10)
 _BYTES_PER_TOKEN = 8  # generous: text is cut to this much before it is tokenised
 
 
-class Place(NamedTuple):
-    path: str
-    blob: str
-    unit: int  # a function's number, or -1 for what lies outside functions
-
-
 @dataclass(frozen=True)
 class Excerpt:
     statements: Tokens
+    terms: list[Terms]  # of each statement
     mask: NDArray[np.bool_]  # [statements, statements]: does i depend on j?
     lexical: NDArray[np.float32]
 
@@ -51,7 +46,12 @@ def excerpts_of(
     cuts = [json.loads(cut) for cut in index.cache.get(kind, list(map(json.dumps, places)), cut)]
     vectors = text_vectors([text for text, _, _ in cuts], config.code_tokens, index.cache, encoder)
     return [
-        Excerpt(encoder.base.tokenize(texts, config.statement_tokens), np.array(mask, bool), vector)
+        Excerpt(
+            statements=encoder.base.tokenize(texts, config.statement_tokens),
+            terms=[count_terms(text.encode()) for text in texts],
+            mask=np.array(mask, bool),
+            lexical=vector,
+        )
         for (_, texts, mask), vector in zip(cuts, vectors, strict=True)
     ]
 

@@ -7,7 +7,8 @@ from itertools import islice
 
 from ml.issues.report import Report
 from ml.issues.retrieval import Candidate, Pool
-from ml.reasons import Code, CommitLink, Reason, with_commas
+from ml.issues.terms import Terms
+from ml.reasons import Code, CommitLink, IssueLink, Reason, with_commas
 
 _REASONS = 3
 _NAMES = 3
@@ -30,26 +31,35 @@ def _specific(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -
         yield ("The stack trace passes through it", *where, ".")
     elif candidate.is_mentioned:
         yield ("The report names it.",)
+    elif used := [parts for parts in candidate.used if parts[-1].encode() in candidate.defined]:
+        yield ("The report's ", Code(".".join(used[0])), " is defined here.")
 
-    for message in candidate.messages:
-        if sum(message in other.messages for other in pool) < _RARE:
-            yield (
-                "It holds the text ",
-                Code(message.decode(errors="replace")),
-                " from the report.",
-            )
-            break
+    if message := _message(candidate, report, pool):
+        yield ("It holds the text ", Code(message), " from the report.")
 
-    named = report.code_words & candidate.defined
+    if (issue := candidate.similar_issue) and _reads_like(issue.terms, report):
+        link = IssueLink(issue.number, issue.title[:100])
+        yield ("The fix for a similar issue changed it: ", link, ".")
+
+    named = (report.code_words & candidate.defined) - {p[-1].encode() for p in candidate.used}
     rare = [word for word in named if sum(word in other.defined for other in pool) < _RARE]
     if rare := sorted(rare, key=lambda word: (word not in report.title_words, -len(word), word)):
         yield ("It defines ", *_listed(rare), ", which the report mentions.")
 
-    if commit := candidate.similar_commit:
-        title = set(report.title_terms[:, 0].tolist())
-        if len(title.intersection(commit.terms[:, 0].tolist())) >= max(3, len(title) / 2):
-            link = CommitLink(commit.sha, commit.title[:100])
-            yield ("A commit with a similar title changed it: ", link, ".")
+    if (commit := candidate.similar_commit) and _reads_like(commit.terms, report):
+        changed = CommitLink(commit.sha, commit.title[:100])
+        yield ("A commit with a similar title changed it: ", changed, ".")
+
+
+def _message(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -> str | None:
+    shared = (run for run in report.messages if run in candidate.literals)
+    rare = (run for run in shared if sum(run in other.literals for other in pool) < _RARE)
+    return next((report.messages[run] for run in rare), None)
+
+
+def _reads_like(terms: Terms, report: Report) -> bool:
+    title = set(report.title_terms[:, 0].tolist())
+    return len(title.intersection(terms[:, 0].tolist())) >= max(3, len(title) / 2)
 
 
 def _shared_words(

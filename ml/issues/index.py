@@ -3,10 +3,11 @@
 import json
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from ml.cache import Cache
 from ml.git.commits import read_commits, touched_paths
 from ml.git.repository import Repository
 from ml.history.fixes import sounds_like_fix
-from ml.issues.terms import Terms, count_terms, exact_terms
+from ml.issues.outline import Import, bases_in, imports_in, literal_runs
+from ml.issues.terms import Terms, count_terms, each_once, exact_terms
+from ml.issues.tree import Tree
 from ml.paths import is_authored, unreadable_because
 from ml.progress import Progress, silent
 from ml.syntax.languages import LANGUAGES, language_of
 from ml.syntax.source import parse
 
-_FORMAT = "search-1.sqlite"  # a cache: change this with the layout or the terms
+_FORMAT = "search-2.sqlite"  # a cache: change this with the layout or the terms
 _PAST_COMMITS = 4000
 _SWEEPING_COMMIT = 30  # files; one that touches more says nothing about any of them
 
@@ -30,6 +33,8 @@ SUFFIXES = {
     *(".c", ".cc", ".cpp", ".cs", ".cu", ".go", ".groovy", ".h", ".hpp", ".js", ".jsx", ".kt"),
     *(".php", ".pyx", ".rb", ".rs", ".scala", ".swift", ".ts", ".tsx", ".vue"),
 }
+# These are never an answer, but may lead to one.
+_PROSE_SUFFIXES = (".adoc", ".md", ".properties", ".rst", ".txt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +53,19 @@ class Unit:
     line: int  # of the name, from 1
     number: int  # in `Source.functions`, or -1
     terms: Terms
+
+
+class Place(NamedTuple):
+    path: str
+    blob: str
+    unit: int  # a function's number, or -1 for what lies outside functions
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    imports: list[Import]
+    bases: list[str]
+    literals: Terms  # the word runs of its strings
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,19 +100,29 @@ class SearchIndex:
         self.cache = Cache(folder / _FORMAT)
         self._files: dict[tuple[str, str], IndexedFile] = {}
         self._commits: dict[str, PastCommit] = {}
+        self._outlines: dict[str, Outline] = {}
+        self._tree: Tree | None = None
 
-    def files(self, commit: str) -> list[IndexedFile]:
-        tree = [
-            (path, blob)
-            for path, blob in self.repository.tree(commit).items()
-            if (path, blob) in self._files or _is_candidate(path)
-        ]
+    def tree(self, commit: str) -> Tree:
+        if self._tree is None or self._tree.commit != commit:
+            self._tree = None  # so that two are never in memory at once
+            self._tree = Tree(self, commit)
+        return self._tree
+
+    def files(self, commit: str) -> tuple[list[IndexedFile], list[IndexedFile]]:
+        """The source files, and the documentation."""
+        tree = [entry for entry in self.repository.tree(commit).items() if _is_indexed(entry[0])]
         new = [entry for entry in tree if entry not in self._files]
         packed = self.cache.get("file", [_key(*entry) for entry in new], self._index_files)
         for entry, record in zip(new, packed, strict=True):
             self._files[entry] = IndexedFile(*entry, *_unpack(record)[1])
         self._files = {entry: self._files[entry] for entry in tree}
-        return [file for file in self._files.values() if len(file.terms)]
+        self._outlines = {b: self._outlines[b] for _, b in tree if b in self._outlines}
+        files = [file for file in self._files.values() if len(file.terms)]
+        return (
+            [file for file in files if not file.path.endswith(_PROSE_SUFFIXES)],
+            [file for file in files if file.path.endswith(_PROSE_SUFFIXES)],
+        )
 
     def _index_files(self, keys: list[str]) -> Iterator[bytes]:
         contents = self.repository.blobs(key.partition(".")[0] for key in keys)
@@ -108,16 +136,34 @@ class SearchIndex:
     def contents(self, files: Sequence[IndexedFile]) -> list[bytes]:
         return [content or b"" for content in self.repository.blobs(file.blob for file in files)]
 
-    def units(self, files: Sequence[IndexedFile], contents: Sequence[bytes]) -> list[list[Unit]]:
+    def _derived(
+        self, kind: str, files: Sequence[IndexedFile], derive: Callable[[IndexedFile, bytes], bytes]
+    ) -> Iterator[tuple[Any, list[Terms]]]:
+        """What is too slow to work out for a whole tree, and so waits until a file is wanted."""
         keys = [_key(file.path, file.blob) for file in files]
-        by_key = dict(zip(keys, zip(files, contents, strict=True), strict=True))
-        packed = self.cache.get("units", keys, lambda new: (_units(*by_key[key]) for key in new))
+        by_key = dict(zip(keys, files, strict=True))
+
+        def compute(missing: list[str]) -> Iterator[bytes]:
+            wanted = [by_key[key] for key in missing]
+            return map(derive, wanted, self.contents(wanted))
+
+        return map(_unpack, self.cache.get(kind, keys, compute))
+
+    def outlines(self, files: Sequence[IndexedFile]) -> list[Outline]:
+        new = [file for file in files if file.blob not in self._outlines]
+        derived = self._derived("outline", new, _outline)
+        for file, ((imports, bases), [literals]) in zip(new, derived, strict=True):
+            read = [Import(level, tuple(parts), name) for level, parts, name in imports]
+            self._outlines[file.blob] = Outline(read, bases, literals)
+        return [self._outlines[file.blob] for file in files]
+
+    def units(self, files: Sequence[IndexedFile]) -> list[list[Unit]]:
         return [
             [
                 Unit(name, line, number, terms)
                 for (name, line, number), terms in zip(about, arrays, strict=True)
             ]
-            for about, arrays in map(_unpack, packed)
+            for about, arrays in self._derived("units", files, _units)
         ]
 
     def commits(self, commit: str) -> list[PastCommit]:
@@ -139,18 +185,25 @@ class SearchIndex:
     def _index_commits(self, shas: list[str]) -> Iterator[bytes]:
         commits = read_commits(self.repository, shas)
         for commit, paths in zip(commits, touched_paths(self.repository, commits), strict=True):
-            kept = [path for path in paths if _is_candidate(path)]
+            kept = [p for p in paths if _is_indexed(p) and not p.endswith(_PROSE_SUFFIXES)]
             about = (commit.title, kept if len(kept) <= _SWEEPING_COMMIT else [])
             terms = count_terms(commit.title.encode())
             yield _pack([*about, sounds_like_fix(commit.title)], [terms])
 
 
-def _is_candidate(path: str) -> bool:
-    return posixpath.splitext(path)[1] in SUFFIXES and is_authored(path)
+@lru_cache(maxsize=131_072)
+def _is_indexed(path: str) -> bool:
+    suffix = posixpath.splitext(path)[1]
+    return (suffix in SUFFIXES or suffix in _PROSE_SUFFIXES) and is_authored(path)
 
 
 def _key(path: str, blob: str) -> str:
     return blob + posixpath.splitext(path)[1]  # the suffix decides how a blob is read
+
+
+def _outline(_: IndexedFile, content: bytes) -> bytes:
+    code = content.decode(errors="replace")
+    return _pack([imports_in(code), bases_in(code)], [each_once(sorted(literal_runs(code)))])
 
 
 def _units(file: IndexedFile, content: bytes) -> bytes:

@@ -4,21 +4,53 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
+from torch import Tensor, nn
 
-from ml.issues.config import SgAttentionConfig
+from ml.issues.config import SgAttentionConfig, without
 from ml.issues.earlier import FixedIssue
-from ml.issues.excerpts import Place, excerpts_of, text_vectors
+from ml.issues.excerpts import excerpts_of, text_vectors
 from ml.issues.explanations import explain
-from ml.issues.index import SearchIndex
+from ml.issues.features import FEATURES, Features
+from ml.issues.index import Place, SearchIndex
+from ml.issues.ranker import RetrievalRanker, log_probabilities
 from ml.issues.report import Report
 from ml.issues.results import RankedFile, Symbol
-from ml.issues.retrieval import FEATURES, Candidate, retrieve
-from ml.issues.sgattention import Query, SgAttention, log_probabilities
+from ml.issues.retrieval import Candidate, Pool, retrieve
+from ml.issues.sgattention import Query, SgAttention
+from ml.issues.terms import Numbers
 from ml.neural.devices import choose_device
 from ml.neural.encoder import TextEncoder
 from ml.neural.weights import SHIPPED, loading, open_card, restore
 
+FULL = "full_model"
+RETRIEVAL = "retrieval_alone"
+
 _SYMBOLS = 3
+
+
+class IssueModel(nn.Module):
+    """All that the weights file holds. Ablations are kept so that they can be measured again."""
+
+    def __init__(self, config: SgAttentionConfig, table: Tensor, ablations: Sequence[str]) -> None:
+        super().__init__()
+        self.config, self.ranker = config, RetrievalRanker()
+        configs = {FULL: config, **{name: without(config, name) for name in ablations}}
+        self.rerankers = nn.ModuleDict({n: SgAttention(c, table) for n, c in configs.items()})
+
+    def query(
+        self,
+        text: str,
+        places: Sequence[Place],
+        features: Features,
+        index: SearchIndex,
+        encoder: TextEncoder,
+    ) -> tuple[Numbers, Query]:
+        """The ranker's order of a pool, and what sgAttention reads of the pool in that order."""
+        order, logits = self.ranker.rank(features)
+        first = [places[number] for number in order[: self.config.reranked]]
+        [vector] = text_vectors([text], self.config.report_tokens, index.cache, encoder)
+        excerpts = excerpts_of(first, index, encoder, self.config)
+        return order, Query(features.reordered(order), logits, vector, excerpts)
 
 
 class Locator:
@@ -28,14 +60,12 @@ class Locator:
         folder = folder or SHIPPED
         with loading(f"sgAttention from {folder}"):
             card, base_model, table = open_card(folder, "sgattention", base, FEATURES)
-            self.config = SgAttentionConfig(**card["config"])
             self.scale, self.shift = card["calibration"]["scale"], card["calibration"]["shift"]
-            self.model = SgAttention(self.config, table)
+            self.model = IssueModel(SgAttentionConfig(**card["config"]), table, card["ablations"])
             restore(self.model, folder, "sgattention")
             self.encoder = TextEncoder(base_model, choose_device(device))
             self.model.to(self.encoder.device)
 
-    @torch.inference_mode()
     def rank(
         self,
         index: SearchIndex,
@@ -45,24 +75,31 @@ class Locator:
         earlier: Sequence[FixedIssue] = (),
     ) -> list[RankedFile]:
         """Every source file at a commit, likeliest first."""
-        pool, config = retrieve(index, commit, report, ignores), self.config
-        if not pool.candidates:
-            return []
-        order = self.model.ranker.order(pool.features)
-        candidates = [pool.candidates[number] for number in order]
-        places = [Place(*candidate.place) for candidate in candidates[: config.reranked]]
-        [vector] = text_vectors([report.text], config.report_tokens, index.cache, self.encoder)
-        query = Query(
-            pool.features[order], vector, excerpts_of(places, index, self.encoder, config)
-        )
-        [logits] = self.model([query])
-        probabilities = log_probabilities(logits, self.scale, self.shift)[:-1].exp().tolist()
-        ranked = [
-            RankedFile(c.file.path, probability, _symbols(c), explain(c, report, pool))
-            for c, probability in zip(candidates, probabilities, strict=True)
+        pool = retrieve(index, commit, report, ignores, earlier)
+        return self.rerank(index, pool, report, [FULL])[FULL] if pool else []
+
+    @torch.inference_mode()
+    def rerank(
+        self, index: SearchIndex, pool: Pool, report: Report, variants: Sequence[str]
+    ) -> dict[str, list[RankedFile]]:
+        """By each variant of the model. Only the full one's probabilities are calibrated."""
+        places = [candidate.place for candidate in pool.candidates]
+        order, query = self.model.query(report.text, places, pool.features, index, self.encoder)
+        described = [
+            (c.file.path, _symbols(c), explain(c, report, pool))
+            for c in (pool.candidates[number] for number in order)
         ]
-        ranked.sort(key=lambda file: -file.probability)
-        return ranked + [RankedFile(path, 0.0, [], []) for path in pool.rest]
+        rest = [RankedFile(path, 0.0, [], []) for path in pool.rest]
+        rankings = {}
+        for name in variants:
+            [logits] = [query.logits] if name == RETRIEVAL else self.model.rerankers[name]([query])
+            chances = log_probabilities(logits, self.scale, self.shift)[:-1].exp().tolist()
+            ranked = (
+                RankedFile(path, chance, symbols, reasons)
+                for (path, symbols, reasons), chance in zip(described, chances, strict=True)
+            )
+            rankings[name] = sorted(ranked, key=lambda file: -file.probability) + rest
+        return rankings
 
 
 def _symbols(candidate: Candidate) -> list[Symbol]:

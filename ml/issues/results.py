@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ml.issues.intent import is_worth_answering
 from ml.issues.report import Report
 from ml.reasons import Reason
 
-_LEAST_TERMS = 3  # a report with fewer says too little to act on, whatever it matches
 _LEAST_PROBABILITY = 0.05  # of a file that is listed after the first
 
 
@@ -28,7 +28,7 @@ def suggestion(
     ranked: Sequence[RankedFile], report: Report, threshold: float, max_files: int
 ) -> list[RankedFile]:
     """The files to name, or none unless one of them is right with at least that probability."""
-    if len(report.terms) < _LEAST_TERMS:
+    if not is_worth_answering(report):
         return []
     listed: list[RankedFile] = []
     for file in ranked[:max_files]:

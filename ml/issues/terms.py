@@ -5,13 +5,15 @@ import string
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import Stemmer
 from numpy.typing import NDArray
 
 Terms = NDArray[np.uint32]  # [distinct terms, 2]: each term's hash and its count
+Column = NDArray[np.float64]  # a value for each document
+Numbers = NDArray[np.intp]
 
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode() + bytes(range(128, 256))
 _SEPARATORS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
@@ -52,20 +54,39 @@ def count_terms(text: bytes) -> Terms:
     return _as_terms(counts)
 
 
+def each_once(hashes: Iterable[int]) -> Terms:
+    return _as_terms(dict.fromkeys(hashes, 1))
+
+
 def exact_terms(names: Iterable[bytes]) -> Terms:
-    """Whole names, with their case, each once."""
-    return _as_terms(dict.fromkeys(map(zlib.crc32, names), 1))
+    """Whole names, with their case."""
+    return each_once(map(zlib.crc32, names))
+
+
+def totals(owners: Numbers, values: Column, count: int) -> Column:
+    return np.bincount(owners, values, count).astype(np.float64)
 
 
 class Documents:
-    """Term counts laid end to end. Building this costs one copy, so no inverted index is kept."""
+    """Term counts laid end to end. Building this costs one copy, so none of it is kept on disk."""
 
     def __init__(self, documents: Sequence[Terms]) -> None:
         self.count = len(documents)
         self._terms = np.concatenate([np.empty((0, 2), np.uint32), *documents])
-        self._ends = np.cumsum([len(document) for document in documents], dtype=np.int64)
+        self._ends = np.cumsum(np.fromiter(map(len, documents), np.int64, self.count))
         running = np.concatenate([[0], np.cumsum(self._terms[:, 1], dtype=np.int64)])
-        self.lengths = np.diff(running[self._ends], prepend=0)
+        self.lengths = np.diff(running[self._ends], prepend=0).astype(float)
+
+    @cached_property
+    def _inverted(self) -> tuple[NDArray[np.uint32], Numbers]:
+        order = np.argsort(self._terms[:, 0])
+        return self._terms[order, 0], np.repeat(range(self.count), np.diff([0, *self._ends]))[order]
+
+    def holders(self, name: str) -> list[int]:
+        """The documents that have this exact name."""
+        terms, owners = self._inverted
+        term = np.uint32(zlib.crc32(name.encode(errors="replace")))
+        return sorted(owners[terms.searchsorted(term) : terms.searchsorted(term, "right")].tolist())
 
     def search(self, query: Terms) -> "Matches":
         wanted = np.sort(query[:, 0])
@@ -76,9 +97,10 @@ class Documents:
         found = wanted[slots] == self._terms[places, 0]
         places, slots = places[found], slots[found]
         documents = np.searchsorted(self._ends, places, side="right")
-        return Matches(self, wanted, documents, slots, self._terms[places, 1])
+        counts = self._terms[places, 1].astype(float)
+        return Matches(self.lengths, wanted, documents, slots, counts)
 
-    def cosines(self, query: Terms) -> NDArray[np.float64]:
+    def cosines(self, query: Terms) -> Column:
         """Each document's tf-idf likeness to the query, from 0 to 1."""
         terms = np.concatenate([self._terms, query])
         sizes = np.diff([0, *self._ends, len(terms)])
@@ -88,7 +110,7 @@ class Documents:
         weights = (1 + np.log(terms[:, 1])) * np.log((self.count + 20) / frequency[slots])
         weights /= np.sqrt(np.bincount(owners, weights**2))[owners]
         asked = np.bincount(slots, weights * (owners == self.count))
-        return np.bincount(owners, weights * asked[slots], self.count + 1)[:-1].astype(np.float64)
+        return totals(owners, weights * asked[slots], self.count + 1)[:-1]
 
 
 class Matches:
@@ -96,33 +118,57 @@ class Matches:
 
     def __init__(
         self,
-        among: Documents,
+        lengths: Column,
         terms: NDArray[np.uint32],
-        documents: NDArray[np.intp],
-        slots: NDArray[np.intp],
-        counts: NDArray[np.uint32],
+        documents: Numbers,
+        slots: Numbers,
+        counts: Column,
     ) -> None:
-        self.terms, self._count = terms, among.count
-        self._documents, self._slots = documents, slots
+        self.terms, self._lengths, self._count = terms, lengths, len(lengths)
+        self._documents, self._slots, self._counts = documents, slots, counts
         self.frequency = np.bincount(slots, minlength=len(terms))
-        self.rarity = np.log1p((among.count - self.frequency + 0.5) / (self.frequency + 0.5))
-        relative_length = among.lengths[documents] * among.count / max(among.lengths.sum(), 1)
+        self.rarity = np.log1p((self._count - self.frequency + 0.5) / (self.frequency + 0.5))
+        relative_length = lengths[documents] * self._count / max(lengths.sum(), 1)
         self._strength = counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * relative_length))
 
-    def weights(self, query: Terms) -> NDArray[np.float64]:
+    def merged(self, parts: Numbers, owners: Numbers, shares: Column, count: int) -> "Matches":
+        """The same search in new documents: each owner is given a share of a present one."""
+        starts = np.searchsorted(self._documents, parts)
+        sizes = np.searchsorted(self._documents, parts, side="right") - starts
+        gifts = np.repeat(np.arange(len(parts)), sizes)
+        places = np.arange(len(gifts)) + (starts - np.cumsum(sizes) + sizes)[gifts]
+        width = max(len(self.terms), 1)
+        cells, cell = np.unique(owners[gifts] * width + self._slots[places], return_inverse=True)
+        counts = totals(cell, self._counts[places] * shares[gifts], len(cells))
+        lengths = totals(owners, self._lengths[parts] * shares, count)
+        return Matches(lengths, self.terms, *np.divmod(cells, width), counts)
+
+    def weights(self, query: Terms) -> Column:
         """Each searched term's weight in a query. Repeating a word counts for less and less."""
-        weights = np.zeros(len(self.terms))
+        weights, query = np.zeros(len(self.terms)), query[np.isin(query[:, 0], self.terms)]
         weights[np.searchsorted(self.terms, query[:, 0])] = 1 + np.log(query[:, 1])
         return weights
 
-    def bm25(self, query: Terms, rarity: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+    def bm25(self, query: Terms, rarity: Column | None = None) -> Column:
         """`rarity` may come from the same search in a larger collection."""
         weights = self.weights(query) * (self.rarity if rarity is None else rarity)
-        return self._total(weights[self._slots] * self._strength)
+        return totals(self._documents, weights[self._slots] * self._strength, self._count)
 
-    def shares(self, query: Terms) -> NDArray[np.float64]:
+    def shares(self, query: Terms) -> Column:
         """Each term is worth one, shared among the documents that have it."""
-        return self._total(((self.weights(query) > 0) / np.maximum(self.frequency, 1))[self._slots])
+        worth = (self.weights(query) > 0) / np.maximum(self.frequency, 1)
+        return totals(self._documents, worth[self._slots], self._count)
 
-    def _total(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.bincount(self._documents, values, self._count).astype(np.float64)
+    def coverage(self, query: Terms) -> Column:
+        """How much of each document consists of the query's terms."""
+        counts = (self.weights(query) > 0)[self._slots] * self._counts
+        return totals(self._documents, counts, self._count) / np.maximum(self._lengths, 1)
+
+    def table(self, documents: Numbers, slots: Numbers) -> NDArray[np.float64]:
+        """[documents, slots]: how strongly each holds each of these searched terms."""
+        distinct, rows = np.unique(documents, return_inverse=True)
+        wanted = np.isin(self._documents, distinct)
+        table = np.zeros((len(distinct), len(self.terms)))
+        found = np.searchsorted(distinct, self._documents[wanted]), self._slots[wanted]
+        table[found] = self._strength[wanted]
+        return table[np.ix_(rows, slots)]

@@ -94,10 +94,18 @@ def test_issues_are_learned_and_evaluated(riskline, tmp_path, options, monkeypat
         ]
     write_rows(tmp_path / "reports/all.jsonl", reports["a/one"] + reports["a/two"])
 
-    trained = riskline("train", "issues", *options, "--reports", tmp_path / "reports")
+    trained = riskline(
+        "train", "issues", *options, "--reports", tmp_path / "reports", "--ablations"
+    )
 
     assert "full_model" in trained.out
     monkeypatch.setenv("RISKLINE_MODELS", str(tmp_path / "output"))
     data = write_rows(tmp_path / "test.jsonl", reports["a/three"])
-    figures = riskline("evaluate", "issues", data, *options[:2], "--format", "json").json()["all"]
-    assert (figures["reports"], figures["hit@1"]) == (32, 1)
+    fixed = [{**row, "fix_commit": commit} for row in reports["a/three"][:1]]
+    earlier = ("--earlier", write_rows(tmp_path / "earlier.jsonl", fixed))
+    figures = riskline(
+        "evaluate", "issues", data, *options[:2], *earlier, "--format", "json"
+    ).json()
+    assert (figures["all"]["reports"], figures["all"]["hit@1"]) == (32, 1)
+    assert figures["all"]["similar_listed"] > 0
+    assert figures.keys() >= {"no_mask", "no_graph", "no_lexical", "retrieval_alone", "bm25"}

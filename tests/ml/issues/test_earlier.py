@@ -15,3 +15,10 @@ def test_only_close_issues_are_listed():
     assert similar_issues(Report("Login page shows the wrong currency", None), EARLIER) == []
     assert similar_issues(Report("", None), EARLIER) == []
     assert similar_issues(Report("The basket forgets a voucher", None), []) == []
+
+
+def test_a_shared_template_does_not_make_issues_similar():
+    body = "I have verified that this happens on the main branch, and read the guidelines."
+    earlier = [FixedIssue(1, "Labels print twice", body, ())]
+
+    assert similar_issues(Report("Vouchers vanish", body), earlier) == []

@@ -1,27 +1,13 @@
-from dataclasses import replace
-
-import numpy as np
 import pytest
-import torch
 
-from ml.git.repository import Repository
-from ml.issues.config import PRESETS
-from ml.issues.excerpts import Excerpt, Place, excerpts_of
+from ml.issues.earlier import FixedIssue
 from ml.issues.index import SearchIndex
 from ml.issues.report import Report
 from ml.issues.results import RankedFile, Symbol, suggestion
-from ml.issues.retrieval import FEATURES
-from ml.issues.sgattention import Query, SgAttention
-from ml.neural.base import Tokens
 from ml.reasons import plain
 from tests.support import shop as story
 
 REPORT = Report(story.TITLE, story.BODY)
-
-
-@pytest.fixture
-def index(shop, tmp_path):
-    return SearchIndex(Repository(shop.path), tmp_path / "cache")
 
 
 def test_a_traceback_leads_to_its_file_and_function(shop, index, locator):
@@ -58,18 +44,29 @@ def test_shared_words_leave_out_those_that_most_files_have(shop, index, locator)
     assert list(map(plain, first.reasons)) == ["It shares words with the report: `attempt`."]
 
 
-@pytest.mark.parametrize(
-    ("title", "body"),
-    [
-        ("", None),
-        ("Thanks!", ""),
-        ("Cheap flights to the mountains", "Book now and win a holiday."),
-    ],
-)
-def test_empty_and_unrelated_reports_get_no_suggestion(shop, index, locator, title, body):
-    report = Report(title, body)
+def test_a_similar_fixed_issue_is_a_reason(shop, index, locator):
+    report = Report("Labels print upside down", None)
+    earlier = [
+        FixedIssue(41, "Some labels print upside down", "", ("shop/parcel.py",)),
+        FixedIssue(42, "Labels are missing", "", ("shop/email.py",)),
+    ]
 
-    assert suggestion(locator.rank(index, shop.fix, report), report, 0.7, 3) == []
+    ranked = locator.rank(index, shop.fix, report, earlier=earlier)
+
+    assert [(file.path, plain(reason)) for file in ranked for reason in file.reasons] == [
+        (
+            "shop/parcel.py",
+            'The fix for a similar issue changed it: #41 "Some labels print upside down".',
+        )
+    ]
+
+
+def test_a_name_in_a_reproduction_is_a_reason(shop, index, locator):
+    commit = shop.commit("Export it", {"shop/__init__.py": "from .retry import retry_delay\n"})
+
+    [first, *_] = locator.rank(index, commit, Report("Too long", "shop.retry_delay(99)"))
+
+    assert plain(first.reasons[0]) == "The report's `shop.retry_delay` is defined here."
 
 
 def test_ignored_and_vendored_files_are_not_candidates(shop, index, locator):
@@ -105,33 +102,43 @@ def test_a_second_report_reads_only_what_has_changed(shop, index):
         return items
 
     index.progress = count
-    assert len(index.files(commit)) == 11
+    assert len(index.files(commit)[0]) == 11
     assert totals == [1]
 
 
-def test_the_shipped_structure_encoder_heeds_the_mask(shop, index, locator):
-    blob = index.repository.tree(shop.fix)["shop/invoice.py"]
-    [excerpt] = excerpts_of(
-        [Place("shop/invoice.py", blob, 1)], index, locator.encoder, locator.config
-    )
-    unmasked = replace(excerpt, mask=np.ones_like(excerpt.mask))
+def test_a_restart_reads_nothing_again(shop, index, locator, tmp_path, monkeypatch):
+    before = locator.rank(index, shop.fix, REPORT)
+    for slow in (
+        "ml.issues.index.count_terms",
+        "ml.issues.index.parse",
+        "ml.issues.excerpts.parse",
+    ):
+        monkeypatch.setattr(slow, None)
+    monkeypatch.setattr(locator.encoder, "encode", None)
 
-    vectors = locator.model.structure([excerpt, unmasked])
+    restarted = SearchIndex(index.repository, tmp_path / "cache")
 
-    assert excerpt.mask.sum(axis=1).tolist() == [1, 2, 3, 3, 4]
-    assert not torch.allclose(vectors[0], vectors[1], atol=1e-3)
+    assert locator.rank(restarted, shop.fix, REPORT) == before
 
 
-def test_the_paper_preset_scores_candidates():
-    model = SgAttention(PRESETS["paper"], torch.randn(9, 768)).eval()
-    vector = np.ones(768, np.float32)
-    excerpt = Excerpt(Tokens(np.arange(5), np.array([2, 3])), np.eye(2, dtype=bool), vector)
+def cut_short(content):
+    return content[: len(content) // 2]
 
-    [logits] = model([Query(np.zeros((4, len(FEATURES)), np.float32), vector, [excerpt] * 2)])
 
-    assert logits.shape == (4,)
-    assert logits.isfinite().all()
-    assert len(model.structure.graph_encoder.layers) == 6
+def garble_a_record(content):
+    return content.replace(b"[null, [", b"[nu\xffl, ]")
+
+
+@pytest.mark.parametrize("damage", [cut_short, garble_a_record, bytes.swapcase])
+def test_a_damaged_index_is_rebuilt(shop, index, locator, tmp_path, damage):
+    before = locator.rank(index, shop.fix, REPORT)
+    [file] = (tmp_path / "cache").iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+
+    after = locator.rank(SearchIndex(index.repository, file.parent), shop.fix, REPORT)
+
+    assert [f.path for f in after] == [f.path for f in before]
+    assert after[0].probability == pytest.approx(before[0].probability, abs=1e-3)
 
 
 @pytest.mark.parametrize(

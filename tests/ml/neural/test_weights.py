@@ -5,7 +5,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from bot.repo_config import ReviewConfig
+from bot.repo_config import ReviewConfig, TriageConfig
 from ml.errors import ModelError
 from ml.issues.locator import Locator
 from ml.lines.scorer import LineScorer
@@ -64,6 +64,7 @@ def test_the_shipped_cards_agree_with_the_defaults_and_the_corpus():
     lines, issues = (json.loads((SHIPPED / f"{name}.json").read_text()) for name in MODELS)
 
     assert ReviewConfig().threshold == lines["threshold"]
+    assert TriageConfig().threshold == issues["threshold"]
     for card, corpus in ((lines, LINE_CORPUS), (issues, REPORT_CORPUS)):
         used = dict.fromkeys(card["trained_on"], False) | dict.fromkeys(card["validated_on"], True)
         assert used == read_corpus(corpus)
