@@ -72,11 +72,7 @@ def review(context: Context) -> str:
     new = clipped(new if budget else [], context.client.changed_files(pull.number))[:budget]
     # The hunks just read are the current head's, and a push or a new base brings its own job.
     current = context.client.pull_request(pull.number)
-    if (current.head.sha, current.base.ref, current.state) != (
-        pull.head.sha,
-        pull.base.ref,
-        "open",
-    ):
+    if current.state != "open" or (current.head, current.base.ref) != (pull.head, pull.base.ref):
         return "stored; the pull request has moved on"
     is_posted = bool(new) and not current.locked and _post(context, pull, result, new)
     notes = _notes(configuration, mirror, base, pull.head.sha)

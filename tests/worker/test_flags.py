@@ -50,7 +50,9 @@ def test_one_budget_covers_every_push(shop, hosted, worker, configure):
     assert len({c["path"] for c in pull.review_comments}) == len(pull.review_comments) == 3
 
 
-def test_a_finding_that_has_gone_is_folded_away_and_restored_if_it_comes_back(shop, pull, worker):
+def test_a_finding_that_goes_is_folded_away_and_restored_on_return(shop, pull, worker, configure):
+    configure("review: {threshold: 0, max_comments: 1}")
+    shop.git("checkout", "--quiet", pull.head)
     worker.handle(pull)
     [comment], first = pull.review_comments, pull.head
     body = comment["body"]

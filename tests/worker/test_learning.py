@@ -178,6 +178,7 @@ def test_a_repository_where_everything_needs_a_fix_gets_higher_odds(
 
     [stored], [_, after] = worker.rows(Repository), worker.rows(Review)
     assert (len(worker.rows(Job, kind="calibrate")), stored.shift > 0) == (1, True)
-    odds = [r.findings[0].probability / (1 - r.findings[0].probability) for r in (before, after)]
+    risks = [max(f.probability for f in r.findings if f.kind == "risk") for r in (before, after)]
+    odds = [risk / (1 - risk) for risk in risks]
     assert math.log(odds[1] / odds[0]) == pytest.approx(stored.shift, abs=0.01)
     assert "typical here: about 1 in" in again.review_comments[0]["body"]
