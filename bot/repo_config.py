@@ -73,7 +73,7 @@ class PathRule(Section):
 class ReviewConfig(Section):
     enabled: bool = True
     """Review pull requests."""
-    threshold: Probability = 0.11  # as on the card of the shipped line model
+    threshold: Probability = 0.1  # as on the card of the shipped line model
     """The least probability for an inline comment."""
     max_comments: int = Field(3, ge=0, le=25)
     """Inline comments for the whole pull request, not for each push. 0 to 25."""

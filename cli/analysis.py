@@ -64,6 +64,10 @@ def scan(
     all_lines: AllLines = False,
     marked_only: MarkedOnly = False,
     fail_above: FailAbove = None,
+    slips: Annotated[
+        bool | None,
+        Option(help="Look for slips too, which is slower. By default, when only files are named."),
+    ] = None,
 ) -> None:
     """Rank every code line of files as they stand."""
     from cli.local import Local
@@ -77,7 +81,9 @@ def scan(
         commit = repository.find("HEAD") if on_disk else repository.resolve(rev or "HEAD")
         files = local.source_files(None if on_disk else commit, paths or [])
         rules = replace(local.configuration(commit).rules, max_comments=0)
-        result = local.reviewer(rules).scan(commit, files, work_tree=on_disk)
+        if slips is None:
+            slips = bool(paths) and set(map(local.from_root, paths or [])).issuperset(files)
+        result = local.reviewer(rules, seek_slips=slips).scan(commit, files, work_tree=on_disk)
     reporter.finish(result, fail_above)
 
 

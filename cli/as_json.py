@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from ml.issues.results import RankedFile
-from ml.lines.results import Result
+from ml.lines.results import FileScores, Result
 from ml.reasons import plain
 
 _DIGITS = 6
@@ -23,20 +23,26 @@ def lines(result: Result, all_lines: bool) -> dict[str, object]:
                 "probability": round(finding.probability, _DIGITS),
                 "inline": finding.inline,
                 "reasons": [plain(reason) for reason in finding.reasons],
+                "advice": plain(finding.advice),
+                "correction": finding.correction,
             }
             for finding in result.findings
         ],
         "skipped": [asdict(file) for file in result.skipped],
     }
     if all_lines:
-        found["lines"] = [
-            {"path": file.path, "line": line, "score": score, "slip": None}
-            for file in result.files
-            for line, score in zip(
-                file.lines.tolist(), file.scores.round(_DIGITS).tolist(), strict=True
-            )
-        ]
+        found["lines"] = [line for file in result.files for line in _scores(file)]
     return found
+
+
+def _scores(file: FileScores) -> list[dict[str, object]]:
+    scores = file.scores.round(_DIGITS).tolist()
+    # Most slips are so unlikely that rounding would tie them.
+    slips = [None] * len(scores) if file.slips is None else file.slips.tolist()
+    return [
+        {"path": file.path, "line": line, "score": score, "slip": slip}
+        for line, score, slip in zip(file.lines.tolist(), scores, slips, strict=True)
+    ]
 
 
 def files(ranked: Sequence[RankedFile], confident: bool) -> dict[str, object]:

@@ -17,7 +17,7 @@ _CODE_WIDTH = 110
 _SKIPPED_SHOWN = 8
 
 
-def _say(*parts: str | tuple[str, str]) -> None:
+def say(*parts: str | tuple[str, str]) -> None:
     styled = ((part, "") if isinstance(part, str) else part for part in parts)
     text = Text.assemble(*((printable(words), style) for words, style in styled))
     Console(soft_wrap=True).print(text)
@@ -28,21 +28,21 @@ def lines(result: Result, all_lines: bool, *, is_review: bool) -> None:
     base = result.base[:10] if result.base else "nothing"
     scored = counted(result.lines_scored, "added line" if is_review else "line")
     title = f"From {base} to {head}" if is_review else f"In {head}"
-    _say((f"{title}: {scored} of code in {counted(len(result.files), 'file')}", "bold"))
+    say((f"{title}: {scored} of code in {counted(len(result.files), 'file')}", "bold"))
     if result.findings:
-        _say(("Riskiest first. The odds are that a fix changes those lines within a year.", "dim"))
+        say(("Riskiest first. The odds are that a fix changes those lines within a year.", "dim"))
         if not result.has_history:
-            _say(("There is no full history here, so the scores rest on the code alone.", "yellow"))
+            say(("There is no full history here, so the scores rest on the code alone.", "yellow"))
     for number, finding in enumerate(result.findings, 1):
         _finding(number, finding)
     if is_review:
         marked = sum(finding.inline for finding in result.findings)
-        _say()
-        _say(f"The App would post {counted(marked, 'comment') if marked else 'no comment'}.")
+        say()
+        say(f"The App would post {counted(marked, 'comment') if marked else 'no comment'}.")
     for file in result.skipped[:_SKIPPED_SHOWN]:
-        _say((f"Skipped {file.path}: {file.reason}", "dim"))
+        say((f"Skipped {file.path}: {file.reason}", "dim"))
     if (more := len(result.skipped) - _SKIPPED_SHOWN) > 0:
-        _say((f"Skipped {more:,} more; --format json lists them", "dim"))
+        say((f"Skipped {more:,} more; --format json lists them", "dim"))
     for scores in result.files if all_lines else []:
         path = printable(scores.path)
         pairs = zip(scores.lines.tolist(), scores.scores.tolist(), strict=True)
@@ -50,47 +50,54 @@ def lines(result: Result, all_lines: bool, *, is_review: bool) -> None:
 
 
 def _finding(number: int, finding: Finding) -> None:
-    _say()
-    _say(
+    chance = "possible slip" if finding.kind == "slip" else odds(finding.probability)
+    say()
+    say(
         f"{number}. ",
         (finding.place, "bold cyan"),
-        (f"  {odds(finding.probability)}", "bold red" if finding.inline else "yellow"),
+        (f"  {chance}", "bold red" if finding.inline else "yellow"),
         ("  worth a second look" if finding.inline else "", "bold red"),
     )
     code = textwrap.dedent("\n".join(finding.code).expandtabs(4)).split("\n")
     for line, text in enumerate(code[:_CODE_LINES], finding.start_line):
-        _say((f"   {line:>5} | ", "dim"), text[:_CODE_WIDTH])
+        say((f"   {line:>5} | ", "dim"), text[:_CODE_WIDTH])
     if len(code) > _CODE_LINES:
-        _say((f"         | … {counted(len(code) - _CODE_LINES, 'more line')}", "dim"))
+        say((f"         | … {counted(len(code) - _CODE_LINES, 'more line')}", "dim"))
     for reason in finding.reasons:
-        _say("   - ", plain(reason))
-    if finding.inline:
-        _say("   ", (plain(finding.advice), "italic"))
+        say("   - ", plain(reason))
+    if finding.inline or finding.kind == "slip":
+        say("   ", (plain(finding.advice), "italic"))
 
 
 def files(ranked: Sequence[RankedFile], confident: bool) -> None:
     if not ranked:
-        _say("There are no source files at that commit.")
+        say("There are no source files at that commit.")
         return
     if confident:
-        _say(("Confident: the App would comment.", "bold green"))
+        say(("Confident: the App would comment.", "bold green"))
     else:
-        _say(("Not confident: the App would stay silent.", "bold yellow"))
+        say(("Not confident: the App would stay silent.", "bold yellow"))
     for number, file in enumerate(ranked, 1):
-        _say()
-        _say(f"{number}. ", (file.path, "bold cyan"), (f"  {file.probability:.0%}", "yellow"))
+        say()
+        say(f"{number}. ", (file.path, "bold cyan"), (f"  {file.probability:.0%}", "yellow"))
         for reason in file.reasons:
-            _say("   - ", plain(reason))
+            say("   - ", plain(reason))
         if file.symbols:
-            _say(
-                "   - Start at ", ", ".join(f"{s.name} (line {s.line})" for s in file.symbols), "."
-            )
+            say("   - Start at ", ", ".join(f"{s.name} (line {s.line})" for s in file.symbols), ".")
+
+
+def table(rows: Sequence[Sequence[str]]) -> None:
+    """The first row holds the headings."""
+    grid = Table(*rows[0], box=None, pad_edge=False)
+    for row in rows[1:]:
+        grid.add_row(*map(Text, row))
+    Console(width=200).print("", grid, "", sep="")
 
 
 def figures(rows: Mapping[str, Mapping[str, float]]) -> None:
     columns = list(dict.fromkeys(key for row in rows.values() for key in row))
-    table = Table("", *(column.replace("_", "\n") for column in columns), box=None)
+    lines = [["", *(column.replace("_", "\n") for column in columns)]]
     for name, row in rows.items():
         values = (row.get(column, "") for column in columns)
-        table.add_row(Text(name), *(f"{v:.3f}" if isinstance(v, float) else str(v) for v in values))
-    Console(width=200).print(table)
+        lines.append([name, *(f"{v:.3f}" if isinstance(v, float) else str(v) for v in values)])
+    table(lines)

@@ -29,14 +29,16 @@ class Local:
         """The work tree's, so that an edit can be tried at once; failing that, the commit's."""
         return read_configuration(self.repository, None if self.repository.work_tree else commit)
 
-    def reviewer(self, rules: Rules) -> "Reviewer":
+    def reviewer(self, rules: Rules, *, seek_slips: bool = True) -> "Reviewer":
         # torch comes in only now, so that a mistyped revision is reported without the wait.
         from ml.lines.reviewer import Reviewer
         from ml.lines.scorer import LineScorer
 
         scorer = LineScorer(*self.settings.model_source)
         gc.freeze()  # or each collection during the work would walk all of torch again
-        return Reviewer(self.repository, scorer, self.cache, rules, show_progress)
+        return Reviewer(
+            self.repository, scorer, self.cache, rules, show_progress, seek_slips=seek_slips
+        )
 
     def source_files(self, commit: str | None, targets: Sequence[Path]) -> list[str]:
         """The Python and Java files under the targets, and any file that is named outright."""
@@ -48,14 +50,14 @@ class Local:
             paths = [path for path in listed if os.path.lexists(repository.root / path)]
         chosen: set[str] = set()
         for target in targets or [Path()]:
-            name = self._from_root(target)
+            name = self.from_root(target)
             found = [p for p in paths if name in (".", p) or p.startswith(f"{name}/")]
             if targets and not found:
                 raise AnalysisError(f"{target} is not in the repository, or git ignores it")
             chosen.update(path for path in found if path == name or language_of(path))
         return sorted(chosen)
 
-    def _from_root(self, target: Path) -> str:
+    def from_root(self, target: Path) -> str:
         """Targets are relative to --repo, as with `git -C`."""
         work_tree = self.repository.work_tree
         if work_tree is None:

@@ -19,6 +19,14 @@ class Model(StrEnum):
     ISSUES = "issues"
 
 
+class Benchmark(StrEnum):
+    LINES = "lines"
+    SLIPS = "slips"
+    COMMITS = "commits"
+    RELEASES = "releases"
+    ISSUES = "issues"
+
+
 class Preset(StrEnum):
     COMPACT = "compact"
     PAPER = "paper"
@@ -51,7 +59,7 @@ def train(
     epochs: Annotated[int, Option(min=1)] = 4,
     seed: Annotated[int, Option(min=0)] = 0,
     ablations: Annotated[
-        bool, Option("--ablations", help="For issues: also train with each part left out.")
+        bool, Option("--ablations", help="Train with each part left out, and compare.")
     ] = False,
     processes: Processes = _PROCESSES,
 ) -> None:
@@ -63,6 +71,7 @@ def train(
     from ml.neural.base import DEFAULT_BASE
     from ml.training.corpus import LINE_CORPUS, REPORT_CORPUS, read_corpus
     from ml.training.issues import train_issues
+    from ml.training.line_ablations import ablate_lines
     from ml.training.lines import train_lines
     from ml.training.settings import TrainingRun
 
@@ -82,6 +91,9 @@ def train(
         processes=processes,
     )
     _require_clones(clones, run.corpus, clone, settings.github_url)
+    if ablations and model is Model.LINES:
+        _print_figures(ablate_lines(run, show_progress), Format.TEXT)
+        return
     output.mkdir(parents=True, exist_ok=True)  # now, not after an hour's work
     if reports:
         card = train_issues(run, reports, ablations, show_progress)
@@ -91,7 +103,7 @@ def train(
 
 
 def evaluate(
-    model: Which,
+    benchmark: Annotated[Benchmark, Argument(help="issues is sgAttention; the rest, Bugsplorer.")],
     data: Annotated[Path, Argument(help="The labelled set, as JSON Lines.")],
     clones: Clones,
     earlier: Annotated[
@@ -106,20 +118,30 @@ def evaluate(
     from bot.repo_config import TriageConfig
     from bot.settings import load_settings
     from cli.progress import show_progress
-    from ml.datasets import CHANGE_FIELDS, REPORT_FIELDS, read_rows
+    from ml import datasets
+    from ml.evaluation.commits import evaluate_commits
     from ml.evaluation.issues import evaluate_issues
     from ml.evaluation.lines import evaluate_lines
+    from ml.evaluation.releases import evaluate_releases
     from ml.evaluation.settings import Evaluation
+    from ml.evaluation.slips import evaluate_slips
 
     settings = load_settings()
-    rows = read_rows(data, CHANGE_FIELDS if model is Model.LINES else REPORT_FIELDS)
+    of_lines = {
+        Benchmark.LINES: (datasets.CHANGE_FIELDS, evaluate_lines),
+        Benchmark.SLIPS: (datasets.COMMIT_FIELDS, evaluate_slips),
+        Benchmark.COMMITS: (datasets.COMMIT_FIELDS, evaluate_commits),
+        Benchmark.RELEASES: (datasets.RELEASE_FIELDS, evaluate_releases),
+    }
+    fields, measure = of_lines.get(benchmark, (datasets.REPORT_FIELDS, None))
+    rows = [row for row in datasets.read_rows(data, fields) if row.get("split", "test") == "test"]
     _require_clones(clones, (row["repo"] for row in rows), clone, settings.github_url)
     run = Evaluation(clones, work or settings.folder("work"), *settings.model_source, processes)
-    if model is Model.LINES:
-        figures = evaluate_lines(run, rows, show_progress)
+    if measure:
+        figures = measure(run, rows, show_progress)
     else:
         default = TriageConfig()
-        past = read_rows(earlier, (*REPORT_FIELDS, "fix_commit")) if earlier else []
+        past = datasets.read_rows(earlier, (*fields, "fix_commit")) if earlier else []
         speaking = default.threshold, default.max_files
         figures = evaluate_issues(run, rows, past, *speaking, show_progress)
     _print_figures(figures, output)

@@ -11,6 +11,8 @@ from ml.errors import AnalysisError
 Row = dict[str, Any]
 
 CHANGE_FIELDS = ("repo", "commit", "lines", "defective")
+COMMIT_FIELDS = ("repo", "commit", "defective")
+RELEASE_FIELDS = (*COMMIT_FIELDS, "release")
 REPORT_FIELDS = ("id", "repo", "base_commit", "title", "files")
 
 

@@ -5,6 +5,8 @@ from enum import StrEnum
 from functools import lru_cache
 
 MAX_FILE_BYTES = 1_000_000
+MAX_LINE_BYTES = 100_000
+TOO_LARGE = f"larger than {MAX_FILE_BYTES:,} bytes"
 
 
 class Purpose(StrEnum):
@@ -53,9 +55,11 @@ def is_authored(path: str) -> bool:
 def unreadable_because(content: bytes) -> str | None:
     """Why this content is not worth analysing, if it is not."""
     if len(content) > MAX_FILE_BYTES:
-        return f"larger than {MAX_FILE_BYTES:,} bytes"
+        return TOO_LARGE
     if b"\0" in content:
         return "binary file"
+    if len(content) > MAX_LINE_BYTES and max(map(len, content.split(b"\n"))) > MAX_LINE_BYTES:
+        return f"has a line longer than {MAX_LINE_BYTES:,} bytes"
     if content.startswith(b"version https://git-lfs"):
         return "Git LFS pointer"
     if _GENERATED_NOTICE.search(content[:500]):

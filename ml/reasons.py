@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_LONGEST_TITLE = 100
+
 
 @dataclass(frozen=True)
 class Code:
@@ -34,6 +36,10 @@ class IssueLink:
 
 Part = str | Code | CommitLink | IssueLink  # a bare string is always our own words
 Reason = tuple[Part, ...]
+
+
+def brief(title: str) -> str:
+    return title if len(title) <= _LONGEST_TITLE else f"{title[:_LONGEST_TITLE].rstrip()}…"
 
 
 def plain(reason: Reason) -> str:

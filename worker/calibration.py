@@ -32,12 +32,13 @@ def recalibrate(context: Context) -> str:
         from ml.lines.reviewer import Reviewer
 
         rules = replace(configuration.rules, max_comments=0, listed=_RANGES)
-        reviewer = Reviewer(mirror, context.services.scorer, context.folder, rules)
+        reviewer = Reviewer(
+            mirror, context.services.scorer, context.folder, rules, seek_slips=False
+        )
         outcomes = [
             (finding.probability, change.fix_of(finding) is not None)
             for change in backtest(reviewer, commits[-1].sha, lambda commit: commit.sha in judged)
             for finding in change.result.findings
-            if finding.kind == "risk"
         ]
     stored, fixed = context.stored, sum(was_fixed for _, was_fixed in outcomes)
     stored.shift = proven_shift(outcomes)

@@ -24,9 +24,21 @@ def auc(scores: NDArray[Any], labels: NDArray[Any], weights: NDArray[Any] | None
 
 def recall_at(share: float, scores: NDArray[Any], labels: NDArray[Any]) -> float:
     """The share of defective lines that lie in the top share of all lines."""
+    read, found = _reading(scores, labels)
+    return float(np.interp(share, read, found))
+
+
+def effort(share: float, scores: NDArray[Any], labels: NDArray[Any]) -> float:
+    """The share of all lines to read, from the top, to find this share of the defective ones."""
+    read, found = _reading(scores, labels)
+    enough = slice(np.searchsorted(found, share) - 1, np.searchsorted(found, share) + 1)
+    return float(np.interp(share, found[enough], read[enough]))
+
+
+def _reading(scores: NDArray[Any], labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     defective, clean = _tiers(scores, labels, None)
-    read, found = np.cumsum([0, *(defective + clean)]), np.cumsum([0, *defective])
-    return float(np.interp(share * len(scores), read, found) / found[-1])
+    read, found = (np.cumsum(np.append(0, part)) for part in (defective + clean, defective))
+    return read / read[-1], found / found[-1]
 
 
 def file_ranking(ranked: Sequence[str], fixed: Collection[str]) -> dict[str, float]:
@@ -45,6 +57,17 @@ def interval(values: Sequence[float] | NDArray[Any]) -> tuple[float, float]:
     draws = np.random.default_rng(0).choice(values, (2000, len(values)))
     low, high = np.quantile(draws.mean(axis=1), [0.025, 0.975]).round(4).tolist()
     return low, high
+
+
+def share(name: str, values: Sequence[float]) -> dict[str, float]:
+    """A mean, and the ends of its interval."""
+    low, high = interval(values)
+    return {name: round(float(np.mean(values)), 4), f"{name}_low": low, f"{name}_high": high}
+
+
+def shares(rows: Sequence[dict[str, float]]) -> dict[str, float]:
+    each = (share(key, [row[key] for row in rows]) for key in rows[0])
+    return {"count": len(rows)} | {key: value for one in each for key, value in one.items()}
 
 
 def means(rows: Sequence[dict[str, float]]) -> dict[str, float]:

@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 from ml.datasets import Row
 from ml.errors import AnalysisError
+from ml.lines.results import Rules
+from ml.lines.reviewer import Reviewer
+from ml.lines.scorer import LineScorer
 from ml.processes import in_processes
 from ml.progress import Progress
+from ml.training.corpus import open_clone
 
 T = TypeVar("T")
 
@@ -18,11 +22,20 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Evaluation:
     clones: Path
-    work: Path  # for the search indexes
+    work: Path  # for the history and search indexes
     models: Path | None
     device: str
     base: str | None
     processes: int
+
+    @cached_property
+    def scorer(self) -> LineScorer:
+        return LineScorer(self.models, self.device, self.base)
+
+    def reviewer(self, name: str, rules: Rules) -> Reviewer:
+        """For risks alone."""
+        cache = self.work / "histories" / name
+        return Reviewer(open_clone(self.clones, name), self.scorer, cache, rules, seek_slips=False)
 
     def each_repository(
         self,

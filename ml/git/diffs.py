@@ -5,9 +5,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import NamedTuple
 
 from ml.git.repository import REGULAR_MODES, Repository, git_output
+from ml.paths import MAX_FILE_BYTES
 
 # Used with plumbing commands only, which ignore a user's diff settings. --text and
 # --no-textconv keep a repository's attributes from hiding or rewriting a file.
@@ -26,6 +28,7 @@ class Hunk(NamedTuple):
     new_start: int
     new_end: int
     removed: list[bytes]
+    inserted: list[bytes]
 
 
 @dataclass(slots=True)
@@ -36,6 +39,7 @@ class FileDiff:
     blob: str = ""
     is_regular: bool = True  # neither a symbolic link nor a submodule
     hunks: list[Hunk] = field(default_factory=list)
+    is_too_large: bool = False  # before or after, and so not compared
 
     @property
     def name(self) -> str:
@@ -58,9 +62,11 @@ def read_patches(lines: Iterable[bytes]) -> Iterator[list[FileDiff]]:
         if file.hunks and line[0] in b"+-\\":
             if line[0] == ord("-"):
                 file.hunks[-1].removed.append(line[1:])
+            elif line[0] == ord("+"):
+                file.hunks[-1].inserted.append(line[1:])
         elif header := _HUNK_HEADER.match(line):
             old, new = _span(header[1], header[2]), _span(header[3], header[4])
-            file.hunks.append(Hunk(*old, *new, []))
+            file.hunks.append(Hunk(*old, *new, [], []))
         elif line.startswith(b"diff --git "):
             file = FileDiff()
             files.append(file)
@@ -108,18 +114,50 @@ def _comparison(base: str, head: str | None) -> tuple[str, ...]:
 
 
 def diff(
-    repository: Repository, base: str, head: str | None, patterns: Sequence[str]
+    repository: Repository,
+    base: str,
+    head: str | None,
+    patterns: Sequence[str],
+    *,
+    exact: bool = False,
 ) -> list[FileDiff]:
-    """The matching files that differ between base and head, or the work tree if head is None."""
-    arguments = (*_comparison(base, head), *PATCH, *RENAMES, "--", *patterns)
+    """The matching files that differ between base and head, or the work tree if head is None.
+
+    Only an `exact` diff sees white space.
+    """
+    patch = [option for option in PATCH if not (exact and option == "-w")]
+    large = _too_large(repository, base, head, patterns)
+    left_out = (f":(exclude,literal,top){file.name}" for file in large)
+    arguments = (*_comparison(base, head), *patch, *RENAMES, "--", *patterns, *left_out)
     with git_output(repository.root, *arguments) as output:
         [files] = read_patches(output)
+    files += large
     if head is None:
         for path in repository.work_files("--others", "--", *patterns):
             if content := repository.read_work_file(path):
-                length = content.count(b"\n") + (not content.endswith(b"\n"))
-                files.append(FileDiff(path=path, hunks=[Hunk(0, 0, 0, length, [])]))
+                lines = list(BytesIO(content))
+                files.append(FileDiff(path=path, hunks=[Hunk(0, 0, 0, len(lines), [], lines)]))
     return files
+
+
+def _too_large(
+    repository: Repository, base: str, head: str | None, patterns: Sequence[str]
+) -> list[FileDiff]:
+    """Found by their sizes alone: git would hold both versions in memory to compare them."""
+    listed = repository.run(
+        *_comparison(base, head), "--raw", "-z", "--no-renames", "--", *patterns
+    )
+    fields = listed.split(b"\0")
+    entries = [entry.decode().split() for entry in fields[:-1:2]]
+    sizes = iter(repository.sizes(blob for entry in entries for blob in entry[2:4]))
+    large = []
+    for (*_, status), name, *both in zip(entries, fields[1::2], sizes, sizes, strict=True):
+        path = os.fsdecode(name)
+        if head is None and status != "D":
+            both.append((repository.root / path).lstat().st_size)
+        if max(both) > MAX_FILE_BYTES:
+            large.append(FileDiff(path, None if status == "D" else path, is_too_large=True))
+    return large
 
 
 def changed_paths(repository: Repository, base: str, head: str | None) -> list[str]:

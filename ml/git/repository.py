@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ml.errors import GitError
+from ml.paths import MAX_FILE_BYTES
 
 REGULAR_MODES = (b"100644", b"100755")
 
@@ -140,8 +141,18 @@ class Repository:
                 blobs[os.fsdecode(path)] = header[12:].decode()
         return blobs
 
-    def blobs(self, ids: Iterable[str]) -> Iterator[bytes | None]:
-        """Each blob's content in turn, from one git process; None for one that is absent."""
+    def sizes(self, ids: Iterable[str]) -> list[int]:
+        """In bytes, without reading the blobs; 0 for one that is absent."""
+        wanted = "".join(f"{blob}\n" for blob in ids).encode()
+        check = "--batch-check=%(objectsize)"
+        with git_output(self.root, "cat-file", check, "--buffer", stdin=wanted) as output:
+            return [int(line) if line.strip().isdigit() else 0 for line in output]
+
+    def blobs(self, ids: Iterable[str], *, whole: bool = False) -> Iterator[bytes | None]:
+        """Each blob's content in turn, from one git process; None for one that is absent.
+
+        Of a file past the size limit, only enough is kept to tell that it is, unless `whole`.
+        """
         wanted = "".join(f"{blob}\n" for blob in ids).encode()
         if not wanted:
             return
@@ -149,8 +160,12 @@ class Repository:
             while header := output.readline():
                 if header.endswith(b" missing\n"):
                     yield None
-                else:
-                    yield output.read(int(header.split()[2]) + 1)[:-1]
+                    continue
+                size = int(header.split()[2])
+                content = output.read(size if whole else min(size, MAX_FILE_BYTES + 1))
+                for left in range(size + 1 - len(content), 0, -MAX_FILE_BYTES):
+                    output.read(min(left, MAX_FILE_BYTES))
+                yield content
 
     def work_files(self, *which: str) -> list[str]:
         """Paths from `git ls-files`, less those that git ignores."""
@@ -159,7 +174,10 @@ class Repository:
 
     def read_work_file(self, path: str) -> bytes | None:
         file = self.root / path
-        return file.read_bytes() if file.is_file() and not file.is_symlink() else None
+        if not file.is_file() or file.is_symlink():
+            return None
+        with file.open("rb") as stream:
+            return stream.read(MAX_FILE_BYTES + 1)
 
     def _shallow_hint(self) -> str:
         return " (this clone is shallow: run `git fetch --unshallow`)" if self.is_shallow else ""

@@ -5,14 +5,16 @@ import zlib
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ml.arrays import integers
 from ml.git.commits import Commit
 from ml.git.diffs import FileDiff, Hunk
+from ml.history.corrections import corrected_lines
 from ml.history.fixes import YEAR, is_fix
+from ml.history.words import WORD_SLOTS, slots_of
+from ml.paths import Purpose, purpose_of
 
 # A line's origin is the number of the hunk that wrote it, then its place in that hunk.
 OFFSET_BITS = 24
@@ -22,14 +24,12 @@ COMMIT_COLUMNS = ("time", "author", "is_fix", "added", "blamed")
 # newest hunk by a fix in that line of descent, or -1.
 HUNK_COLUMNS = ("commit", "edits", "fixes", "earlier_fix")
 
+_WORDS_COUNTED_UP_TO = 400  # added lines in a commit
+_CORRECTIONS_KEPT = 6  # of each fix
 
-def integers() -> "array[int]":
-    return array("q")
 
-
-def as_numpy(values: "array[int]") -> NDArray[np.int64]:
-    """A view, not a copy. The array cannot grow while the view lives."""
-    return np.frombuffer(values, dtype=np.int64)
+def _table(*columns: str, zeros: int = 0) -> dict[str, "array[int]"]:
+    return {column: integers(zeros) for column in columns}
 
 
 def author_key(author: str) -> int:
@@ -47,20 +47,24 @@ class History:
     """Commits are numbered from 0, oldest first. Nothing later than `head` is known."""
 
     head: str = ""
-    commits: dict[str, "array[int]"] = field(
-        default_factory=lambda: {column: integers() for column in COMMIT_COLUMNS}
-    )
-    hunks: dict[str, "array[int]"] = field(
-        default_factory=lambda: {column: integers() for column in HUNK_COLUMNS}
-    )
+    commits: dict[str, "array[int]"] = field(default_factory=lambda: _table(*COMMIT_COLUMNS))
+    hunks: dict[str, "array[int]"] = field(default_factory=lambda: _table(*HUNK_COLUMNS))
     origins: dict[str, "array[int]"] = field(default_factory=dict)  # path: one for each line
     file_commits: dict[str, "array[int]"] = field(default_factory=dict)
     folder_commits: dict[str, "array[int]"] = field(default_factory=dict)
     fixes: dict[int, Fix] = field(default_factory=dict)  # by commit number
     # Each line that a fix changed, and that fix.
-    blames: dict[str, "array[int]"] = field(
-        default_factory=lambda: {"origin": integers(), "commit": integers()}
+    blames: dict[str, "array[int]"] = field(default_factory=lambda: _table("origin", "commit"))
+    # For each word, how many commits wrote it, and how many fixes changed a line that held it.
+    words: dict[str, "array[int]"] = field(
+        default_factory=lambda: _table("written", "mended", zeros=WORD_SLOTS)
     )
+    # Lines that fixes corrected. Each has its text, before and after, from `start` on.
+    corrections: dict[str, "array[int]"] = field(default_factory=lambda: _table("commit", "start"))
+    correction_words: dict[str, "array[int]"] = field(
+        default_factory=lambda: _table("slot", "correction")
+    )
+    correction_text: bytearray = field(default_factory=bytearray)
 
     def __len__(self) -> int:
         return len(self.commits["time"])
@@ -92,7 +96,36 @@ class History:
             self.file_commits[file.path] = touches
         for folder in {posixpath.dirname(file.name) for file in files if file.hunks}:
             self.folder_commits.setdefault(folder, integers()).append(number)
+        product = [h for f in files if purpose_of(f.name) is Purpose.PRODUCT for h in f.hunks]
+        if sum(len(hunk.inserted) for hunk in product) <= _WORDS_COUNTED_UP_TO:
+            self._count_words("written", [line for hunk in product for line in hunk.inserted])
+        if fix:
+            self._count_words("mended", [line for hunk in product for line in hunk.removed])
+            self._record_corrections(product, number)
         self.head = commit.sha
+
+    def _count_words(self, column: str, lines: list[bytes]) -> None:
+        counts = self.words[column]
+        for slot in slots_of(b"".join(lines)):
+            counts[slot] += 1
+
+    def _record_corrections(self, hunks: Sequence[Hunk], commit: int) -> None:
+        pairs = dict.fromkeys(pair for hunk in hunks for pair in corrected_lines(hunk))
+        for before, after in islice(pairs, _CORRECTIONS_KEPT):
+            slots = sorted(slots_of(before))
+            self.correction_words["slot"].extend(slots)
+            self.correction_words["correction"].extend(
+                [len(self.corrections["start"])] * len(slots)
+            )
+            self.corrections["commit"].append(commit)
+            self.corrections["start"].append(len(self.correction_text))
+            self.correction_text += b"%s\n%s\n" % (before, after)
+
+    def correction(self, number: int) -> tuple[Fix, bytes, bytes]:
+        """A fix, and a line as it was before and after."""
+        start = self.corrections["start"][number]
+        before, after, _ = bytes(self.correction_text[start : start + 1000]).split(b"\n", 2)
+        return self.fixes[self.corrections["commit"][number]], before, after
 
     def _rewrite(self, old: "array[int]", hunks: Sequence[Hunk], commit: int) -> "array[int]":
         new, kept_from = integers(), 0
@@ -129,6 +162,10 @@ class History:
             self.blames["commit"].append(commit)
             age = times[commit] - times[written_by[origin >> OFFSET_BITS]]
             self.commits["blamed"][commit] += age <= YEAR
+
+    def fix_that_wrote(self, path: str, line: int) -> Fix | None:
+        origins = self.origins.get(path, integers())[line : line + 1]
+        return self.fixes.get(self.hunks["commit"][origins[0] >> OFFSET_BITS]) if origins else None
 
     def fixes_to_lines(self, path: str, start: int, end: int) -> list[Fix]:
         """The fixes that wrote `lines[start:end]` of a file or their forerunners, newest first."""

@@ -15,8 +15,11 @@ from ml.history.index import Fix, History
 from ml.progress import Progress, silent
 from ml.syntax.languages import SOURCE_PATTERNS
 
-_FORMAT = "history-1"  # a cache: change this with the layout or the rule, and it is rebuilt
-_TABLES = ("commits", "hunks", "blames", "origins", "file_commits", "folder_commits")
+_FORMAT = "history-2"  # a cache: change this with the layout or the rule, and it is rebuilt
+_TABLES = (
+    *("commits", "hunks", "blames", "origins", "file_commits", "folder_commits"),
+    *("words", "corrections", "correction_words"),
+)
 _MILESTONE_EVERY = 2000  # commits; these snapshots stay, and an interrupted pass resumes at one
 _RECENT_KEPT = 8
 
@@ -66,6 +69,7 @@ def _save(history: History, path: Path) -> None:
             file,
             about=np.frombuffer(json.dumps(about).encode(), np.uint8),
             values=np.frombuffer(values, np.int64),
+            text=np.frombuffer(bytes(history.correction_text), np.uint8),
         )
 
 
@@ -75,11 +79,12 @@ def _load(path: Path) -> History | None:
         with path.open("rb") as file, np.load(file) as stored:
             about = json.loads(stored["about"].tobytes())
             values = array("q", stored["values"].tobytes())
+            text = bytearray(stored["text"].tobytes())
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         path.unlink(missing_ok=True)
         return None
     fixes = {number: Fix(*fields) for number, *fields in about["fixes"]}
-    history, start = History(about["head"], fixes=fixes), 0
+    history, start = History(about["head"], fixes=fixes, correction_text=text), 0
     for name, lengths in about["lengths"].items():
         for key, length in lengths.items():
             getattr(history, name)[key] = values[start : start + length]

@@ -8,7 +8,7 @@ from itertools import islice
 from ml.issues.report import Report
 from ml.issues.retrieval import Candidate, Pool
 from ml.issues.terms import Terms
-from ml.reasons import Code, CommitLink, IssueLink, Reason, with_commas
+from ml.reasons import Code, CommitLink, IssueLink, Reason, brief, with_commas
 
 _REASONS = 3
 _NAMES = 3
@@ -38,7 +38,7 @@ def _specific(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -
         yield ("It holds the text ", Code(message), " from the report.")
 
     if (issue := candidate.similar_issue) and _reads_like(issue.terms, report):
-        link = IssueLink(issue.number, issue.title[:100])
+        link = IssueLink(issue.number, brief(issue.title))
         yield ("The fix for a similar issue changed it: ", link, ".")
 
     named = (report.code_words & candidate.defined) - {p[-1].encode() for p in candidate.used}
@@ -47,7 +47,7 @@ def _specific(candidate: Candidate, report: Report, pool: Sequence[Candidate]) -
         yield ("It defines ", *_listed(rare), ", which the report mentions.")
 
     if (commit := candidate.similar_commit) and _reads_like(commit.terms, report):
-        changed = CommitLink(commit.sha, commit.title[:100])
+        changed = CommitLink(commit.sha, brief(commit.title))
         yield ("A commit with a similar title changed it: ", changed, ".")
 
 

@@ -13,7 +13,10 @@ from ml.neural.base import Tokens
 from ml.neural.devices import fast_precision
 from ml.neural.layers import Encoder, Standardise, TokenEmbedding, tensor_for
 from ml.neural.packing import Packing
+from ml.slips.head import SlipHead
 from ml.syntax.flow import Kind
+
+_DIRECT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,18 @@ class Bugsplorer(nn.Module):
             config.classifier_layers, width, config.heads, config.feedforward, config.dropout
         )
         self.head = nn.Linear(width, 1)
+        # A second opinion from the facts alone. It errs in other ways, so the mean does better.
+        self.direct = nn.Sequential(
+            nn.Linear(len(FEATURES), 96), nn.GELU(), nn.Linear(96, 32), nn.GELU(), nn.Linear(32, 1)
+        )
+        self.slip_head = SlipHead(token_table)
 
     def forward(self, batch: Batch) -> Tensor:
         """[rows]: the logit that a fix will change each."""
+        return torch.lerp(*self.opinions(batch), _DIRECT_SHARE)
+
+    def opinions(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The line classifier's logits, and those from the facts alone. Each has its own loss."""
         raw = tensor_for(self, batch.features)
         features = self.standardise(raw)
         # With no history those columns read as average. Their first says whether there is one.
@@ -87,4 +99,6 @@ class Bugsplorer(nn.Module):
         order = tensor_for(self, packing.items)
         x = x.index_select(0, order) + self.positions(tensor_for(self, packing.positions))
         logits = self.head(self.line_classifier(x, packing)).squeeze(1)
-        return torch.empty_like(logits).index_copy(0, order, logits)
+        return torch.empty_like(logits).index_copy(0, order, logits), self.direct(features).squeeze(
+            1
+        )

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ml.git.diffs import FileDiff
 from ml.history.fixes import sounds_like_chore, sounds_like_fix
+from ml.history.words import tokens_of
 from ml.paths import Purpose, purpose_of
 
 CHANGE_FEATURES = (
@@ -31,6 +32,12 @@ class Change:
     @cached_property
     def removed_lines(self) -> set[bytes]:
         return {squeezed(line) for f in self.files for hunk in f.hunks for line in hunk.removed}
+
+    @cached_property
+    def inserted_tokens(self) -> bytes:
+        """Each with a space on either side."""
+        lines = (line for file in self.files for hunk in file.hunks for line in hunk.inserted)
+        return b" %s " % b" ".join(tokens_of(b" ".join(lines)))
 
     @cached_property
     def features(self) -> list[float]:

@@ -1,95 +1,33 @@
 """Why a range of lines deserves a look. Each reason is a fact that a reader can check."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from ml.git.diffs import Hunk
-from ml.history.fixes import YEAR
-from ml.history.index import Fix, History
+from ml.lines.precedents import Ground, Place, file_record, precedents
 from ml.lines.structure import BRANCHING
-from ml.reasons import Code, CommitLink, Reason, counted, with_commas
+from ml.reasons import Code, Reason, counted
 from ml.syntax.flow import Kind
-from ml.syntax.source import Function, Source
-
-_FIXES_SHOWN = 2
-_TITLE_LENGTH = 100
 
 
-@dataclass(frozen=True)
-class Past:
-    """A file as the history last saw it."""
-
-    history: History
-    path: str
-    source: Source | None
-    now: int
+class Explanation(NamedTuple):
+    reasons: list[Reason]  # at least one
+    advice: Reason
+    has_precedent: bool
 
 
-@dataclass(frozen=True)
-class Place:
-    source: Source
-    lines: range  # from 0
-    function: Function | None  # the one around the riskiest line
-    hunk: Hunk | None  # None where there is no diff
-    past: Past | None
+def explain(place: Place) -> Explanation:
+    """Facts of the file and of structure are given only where there is nothing better."""
+    specific = precedents(place)
+    grounds = specific or [*file_record(place), *_structure(place)][:2]
+    checks = (ground.check for ground in grounds if ground.check)
+    return Explanation(
+        reasons=[ground.reason for ground in grounds] or [_extent(place)],
+        advice=next(checks, ("Check it against empty, missing and boundary values.",)),
+        has_precedent=bool(specific),
+    )
 
 
-def explain(place: Place) -> tuple[list[Reason], Reason]:
-    """At least one reason, and what to check."""
-    reasons: list[Reason] = []
-    advice: list[Reason] = []
-    for reason, check in (*_earlier_fixes(place), *_structure(place)):
-        reasons.append(reason)
-        advice += [check] if check else []
-    general = ("Check it against empty, missing and boundary values.",)
-    return reasons or [_extent(place)], next(iter(advice), general)
-
-
-def _link(fix: Fix) -> CommitLink:
-    cut = len(fix.title) > _TITLE_LENGTH
-    return CommitLink(fix.sha, fix.title[:_TITLE_LENGTH].rstrip() + "…" * cut)
-
-
-def _listed(fixes: Sequence[Fix]) -> Reason:
-    parts = with_commas(map(_link, fixes[:_FIXES_SHOWN]))
-    more = len(fixes) - _FIXES_SHOWN
-    return (*parts, f" and {more} more." if more > 0 else ".")
-
-
-def _times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count} times")
-
-
-def _earlier_fixes(place: Place) -> Iterator[tuple[Reason, Reason | None]]:
-    """The nearest fixes only: to these lines, else to their function, else to their file."""
-    past, hunk, function = place.past, place.hunk, place.function
-    if past is None:
-        return
-    if hunk and (fixes := past.history.fixes_to_lines(past.path, hunk.old_start, hunk.old_end)):
-        opening = f"This hunk replaces code that was fixed {_times(len(fixes))}: "
-        yield (opening, *_listed(fixes)), _still_handled(fixes[0])
-        return
-    if function and past.source:
-        namesakes = [old for old in past.source.functions if old.name == function.name]
-        found = {
-            f for o in namesakes for f in past.history.fixes_to_lines(past.path, o.start, o.end)
-        }
-        recent = [fix for fix in found if past.now - fix.time <= 2 * YEAR]
-        if fixes := sorted(recent, key=lambda fix: (-fix.time, fix.sha)):
-            middle = f" was fixed {_times(len(fixes))} in the last two years: "
-            yield (Code(function.name), middle, *_listed(fixes)), _still_handled(fixes[0])
-            return
-    fixes = [fix for fix in past.history.fixes_to_file(past.path) if past.now - fix.time <= YEAR]
-    if len(fixes) > 1:
-        opening = f"This file was fixed {_times(len(fixes))} in the last year, most recently by "
-        yield (opening, _link(fixes[0]), "."), None
-
-
-def _still_handled(fix: Fix) -> Reason:
-    return ("Check that the case from ", CommitLink(fix.sha), " is still handled.")
-
-
-def _structure(place: Place) -> Iterator[tuple[Reason, Reason | None]]:
+def _structure(place: Place) -> Iterator[Ground]:
     source, function = place.source, place.function
     if function is None:
         return
@@ -106,7 +44,7 @@ def _structure(place: Place) -> Iterator[tuple[Reason, Reason | None]]:
             "the only branch" if len(branches) == 1 else f"{own} of the {len(branches)} branches"
         )
         length = counted(function.end - function.start, "line")
-        yield (
+        yield Ground(
             (f"These lines hold {share} in ", Code(function.name), f", which is {length} long."),
             ("Check that a test takes each way through these lines.",),
         )
@@ -115,7 +53,7 @@ def _structure(place: Place) -> Iterator[tuple[Reason, Reason | None]]:
     users = [index for index in later if graph.computation[index] & assignments]
     if len(users) > 1:
         first = source.span(graph.statements[users[0]]).start + 1
-        yield (
+        yield Ground(
             (f"{len(users)} later statements use values set here, from line {first} on.",),
             ("Check that those statements can take every value set here, empty ones included.",),
         )
@@ -123,9 +61,9 @@ def _structure(place: Place) -> Iterator[tuple[Reason, Reason | None]]:
 
 def _extent(place: Place) -> Reason:
     where = ("in ", Code(place.function.name)) if place.function else ("outside any function",)
-    if place.hunk is None:
+    if (hunk := place.hunk) is None:
         return ("These lines stand ", *where, ".")
-    added = counted(place.hunk.new_end - place.hunk.new_start, "line")
-    replaced = len(place.hunk.removed)
+    added = counted(hunk.new_end - hunk.new_start, "line")
+    replaced = len(hunk.removed)
     size = f"replaces {counted(replaced, 'line')} with {added}" if replaced else f"adds {added}"
     return ("New code ", *where, f", in a hunk that {size}.")

@@ -1,112 +1,91 @@
-"""From described files to findings: score, merge into ranges, choose and explain."""
+"""Choosing which ranges to list and which to comment on, and explaining those."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
 
-from ml.git.diffs import FileDiff
-from ml.lines.explanations import Past, Place, explain
-from ml.lines.ranges import Calibration, merge_lines
-from ml.lines.results import FileScores, Finding, Rules
-from ml.lines.rows import Rows
-from ml.lines.scorer import LineScorer
+from ml.history.features import HistoryView
+from ml.history.fixes import sounds_like_fix
+from ml.lines.change import Change, squeezed
+from ml.lines.explanations import explain
+from ml.lines.precedents import Place
+from ml.lines.results import Finding, Rules
+from ml.lines.scoring import Range
 from ml.paths import Purpose, purpose_of
 from ml.syntax.source import parse
 
-_ROWS_AT_ONCE = 30_000  # bounds the memory of a large scan
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """A file to score."""
-
-    file: FileDiff  # against the commit that the history ends at
-    content: bytes
-    is_review: bool
-
-
-class Range(NamedTuple):
-    subject: Subject
-    lines: range  # from 0
-    peak: int  # the riskiest of them
-    probability: float
-
-
-def score_files(
-    described: Iterable[tuple[Subject, Rows]], scorer: LineScorer, calibration: Calibration
-) -> tuple[list[FileScores], list[Range]]:
-    files, ranges = [], []
-    for chunk in _chunks(described):
-        all_logits = scorer.logits([rows for _, rows in chunk])
-        for (subject, rows), logits in zip(chunk, all_logits, strict=True):
-            lines, scores = rows.lines[rows.scored], calibration.line_scores(logits[rows.scored])
-            files.append(FileScores(subject.file.name, lines + 1, scores))
-            parts = list(merge_lines(lines, rows.groups[rows.scored], scores))
-            probabilities = calibration.range_probabilities(scores, parts).tolist()
-            for part, probability in zip(parts, probabilities, strict=True):
-                own = lines[part].tolist()
-                peak = own[scores[part].argmax()]
-                ranges.append(Range(subject, range(own[0], own[-1] + 1), peak, probability))
-    return files, ranges
-
-
-def _chunks(described: Iterable[tuple[Subject, Rows]]) -> Iterator[list[tuple[Subject, Rows]]]:
-    chunk, size = [], 0
-    for subject, rows in described:
-        if rows.scored.any():
-            chunk.append((subject, rows))
-            size += len(rows.texts)
-        if size >= _ROWS_AT_ONCE:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+_NEAR = 5  # lines; a second comment as close as this would only say the same again
 
 
 def choose_findings(
-    ranges: list[Range], rules: Rules, past_of: Callable[[Subject], Past | None]
+    ranges: list[Range], rules: Rules, change: Change | None, view: HistoryView | None
 ) -> list[Finding]:
-    """Riskiest first. Tests and examples are listed only when alone, and never inline."""
+    """Likeliest first. Tests and examples are listed only when alone, and never inline.
+
+    A comment needs a specific reason. Slips have the first claim on the comments allowed.
+    """
+    ranges = [r for r in ranges if not (change and _is_deliberate(r, change))]
     product = [r for r in ranges if purpose_of(r.subject.file.name) is Purpose.PRODUCT]
     findings: list[Finding] = []
-    commented: list[Range] = []
-    for candidate in sorted(product or ranges, key=lambda r: -r.probability):
-        inline = (
-            bool(product)
-            and len(commented) < rules.max_comments
-            and candidate.probability >= rules.threshold(candidate.subject.file.name)
-            and not any(_adjoin(candidate, other) for other in commented)
+    eligible: list[Range] = []
+    comments = risks = slips = 0
+    for candidate in sorted(product or ranges, key=lambda r: (not r.suspect, -r.probability)):
+        suspect = candidate.suspect
+        wanted = comments < rules.max_comments and (
+            candidate.probability >= rules.threshold(candidate.subject.file.name)
         )
-        if inline:
-            commented.append(candidate)
-        if inline or len(findings) < rules.listed:
-            findings.append(_finding(candidate, inline, past_of(candidate.subject)))
-    return findings
+        is_listed = (slips if suspect else risks) < rules.listed
+        if not is_listed and not wanted:
+            continue
+        may_speak = (
+            bool(product)
+            and (suspect.is_sure if suspect else candidate.may_have_precedent)
+            and not any(_adjoin(candidate, other) for other in eligible)
+        )
+        if not is_listed and not may_speak:
+            continue
+        finding = _finding(candidate, change, view)
+        may_speak &= finding.eligible
+        if may_speak:
+            eligible.append(candidate)
+        if is_listed or may_speak:
+            findings.append(replace(finding, eligible=may_speak, inline=may_speak and wanted))
+            comments += may_speak and wanted
+            risks, slips = risks + (not suspect), slips + bool(suspect)
+    return sorted(findings, key=lambda finding: -finding.probability)
+
+
+def _is_deliberate(candidate: Range, change: Change) -> bool:
+    """A slip that a fix makes on purpose: correcting it would only undo the fix."""
+    if candidate.suspect is None or not sounds_like_fix(change.title):
+        return False
+    return squeezed(candidate.suspect.corrected.encode()) in change.removed_lines
 
 
 def _adjoin(one: Range, other: Range) -> bool:
-    """A second comment on the lines next to the first would only say the same again."""
     gap = max(one.lines.start, other.lines.start) - min(one.lines.stop, other.lines.stop)
-    return one.subject is other.subject and gap <= 5
+    return one.subject is other.subject and gap <= _NEAR
 
 
-def _finding(candidate: Range, inline: bool, past: Past | None) -> Finding:
-    subject, lines = candidate.subject, candidate.lines
+def _finding(candidate: Range, change: Change | None, view: HistoryView | None) -> Finding:
+    subject, lines, suspect = candidate.subject, candidate.lines, candidate.suspect
     source = parse(subject.file.name, subject.content)
     assert source is not None
-    hunks = (hunk for hunk in subject.file.hunks if hunk.new_start <= lines.start < hunk.new_end)
-    hunk = next(hunks) if subject.is_review else None
-    reasons, advice = explain(
-        Place(source, lines, source.function_by_line[candidate.peak], hunk, past)
-    )
+    if suspect:
+        reasons, advice, is_specific = suspect.reasons, suspect.advice, True
+    else:
+        function = source.function_by_line[candidate.peak]
+        place = Place(subject.file, source, lines, function, change, view)
+        reasons, advice, is_specific = explain(place)
     code = source.content.split(b"\n")[lines.start : lines.stop]
     return Finding(
         path=subject.file.name,
         start_line=lines.start + 1,
         end_line=lines.stop,
         probability=candidate.probability,
-        inline=inline,
+        inline=False,
         reasons=reasons,
         advice=advice,
         code=[line.decode(errors="replace").rstrip() for line in code],
+        kind="slip" if suspect else "risk",
+        eligible=is_specific,
+        correction=suspect.corrected if suspect and suspect.is_certain else None,
     )

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_RANGE = 15  # lines
-_LEAST_SHARE = 0.3  # of the riskiest line's probability, for a neighbour to join its range
 
 
 def sigmoid(logits: NDArray[Any]) -> NDArray[np.float64]:
@@ -21,33 +20,31 @@ def mode_of(*, diff: bool, history: bool) -> str:
 
 
 def merge_lines(lines: NDArray[Any], groups: NDArray[Any], scores: NDArray[Any]) -> Iterator[slice]:
-    """Divide a file's scored lines into ranges, each grown outwards from its riskiest line."""
-    line, group, score = lines.tolist(), groups.tolist(), scores.tolist()
-    taken = [False] * len(line)
-    for peak in np.argsort(-scores, kind="stable").tolist():
-        if taken[peak]:
-            continue
-        first = last = peak
-        taken[peak] = True
-        while joining := [
-            (score[row], row)
-            for row in (first - 1, last + 1)
-            if 0 <= row < len(line)
-            and not taken[row]
-            and group[row] == group[peak]
-            and score[row] >= _LEAST_SHARE * score[peak]
-            and line[max(row, last)] - line[min(row, first)] < MAX_RANGE
-        ]:
-            row = max(joining)[1]
-            first, last, taken[row] = min(first, row), max(last, row), True
-        yield slice(first, last + 1)
+    """Divide a file's scored lines into ranges, taking first those that hold the most risk."""
+    ends = np.minimum(
+        np.searchsorted(lines, lines + MAX_RANGE), np.searchsorted(groups, groups, side="right")
+    )
+    totals = np.cumsum(np.append(0, scores))
+    taken, stops = bytearray(len(lines)), ends.tolist()
+    for start in np.argsort(totals[:-1] - totals[ends], kind="stable").tolist():
+        if not any(taken[start : stops[start]]):
+            taken[start : stops[start]] = b"\1" * (stops[start] - start)
+            yield slice(start, stops[start])
+    # What is left between two ranges is too short for a whole one.
+    start = taken.find(0)
+    while start >= 0:
+        stop = taken.index(1, start)
+        yield slice(start, stop)
+        start = taken.find(0, stop)
 
 
 def range_features(scores: NDArray[Any], ranges: list[slice]) -> NDArray[np.float64]:
     """Lines near each other are fixed together, so their probabilities do not simply add up."""
     score = scores.tolist()
-    rows = [(max(score[part]), sum(score[part])) for part in ranges]
-    return np.asarray(np.log(np.reshape(rows, (-1, 2)) + 1e-9))
+    rows = [(sum(score[part]), part.stop - part.start) for part in ranges]
+    logs = np.log(np.reshape(rows, (-1, 2)) + 1e-9)
+    # Without the square, the likeliest ranges, which get the comments, are overstated.
+    return np.column_stack([logs, logs[:, 0] ** 2])
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ class Finding:
     advice: Reason
     code: list[str]  # the lines themselves
     kind: Literal["risk", "slip"] = "risk"
+    eligible: bool = False  # it would be inline, given a low enough threshold and room
     correction: str | None = None  # a slip's whole line as it should be, if that is nearly certain
 
     @property
@@ -60,6 +61,8 @@ class FileScores:
     path: str
     lines: NDArray[np.int64]  # from 1
     scores: NDArray[np.float64]
+    lengths: NDArray[np.int64]  # in characters of code; the baseline that scores are held against
+    slips: NDArray[np.float64] | None = None  # None where none were looked for
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,13 @@ class Result:
     skipped: list[Skipped]
     files: list[FileScores]
     has_history: bool
+
+    def scores_by_line(self) -> dict[tuple[str, int], float]:
+        return {
+            (file.path, line): score
+            for file in self.files
+            for line, score in zip(file.lines.tolist(), file.scores.tolist(), strict=True)
+        }
 
     @property
     def lines_scored(self) -> int:

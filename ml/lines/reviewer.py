@@ -1,8 +1,7 @@
 """Reviewing a change, and scanning standing files: the one path that every caller takes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ml.git.commits import Commit, read_commits
@@ -12,18 +11,19 @@ from ml.history.features import HistoryView
 from ml.history.index import History
 from ml.history.snapshots import history_at
 from ml.lines.change import Change
-from ml.lines.explanations import Past
-from ml.lines.findings import Subject, choose_findings, score_files
+from ml.lines.findings import choose_findings
 from ml.lines.ranges import mode_of
 from ml.lines.results import Result, Rules, Skipped
 from ml.lines.rows import Rows, changed_rows, standing_rows
 from ml.lines.scorer import LineScorer
-from ml.paths import is_authored, purpose_of, unreadable_because
+from ml.lines.scoring import Subject, score_files
+from ml.paths import TOO_LARGE, Purpose, is_authored, purpose_of, unreadable_because
 from ml.progress import Progress, silent
 from ml.syntax.languages import LANGUAGES, SOURCE_PATTERNS, language_of
 from ml.syntax.source import Source, parse
 
 MAX_ADDED_LINES = 100_000  # in one review
+MAX_FILES = 5000  # likewise
 
 _NOT_PARSED = f"not {' or '.join(language.name for language in LANGUAGES.values())}"
 
@@ -36,6 +36,7 @@ class Reviewer:
     rules: Rules = field(default_factory=Rules)
     progress: Progress = silent
     use_history: bool = True
+    seek_slips: bool = True
 
     def review(self, base: str | None, head: str | None, title: str | None = None) -> Result:
         """Score what `head`, or the work tree, adds to its ancestor `base`, or to nothing."""
@@ -46,11 +47,18 @@ class Reviewer:
         start = base or repository.empty_tree()
         files = diff(repository, start, head, SOURCE_PATTERNS)
         change = Change(files, last.title if title is None else title)
-        others = [path for path in changed_paths(repository, start, head) if not language_of(path)]
-        skipped = [Skipped(p, self._why_not(FileDiff(p, p)) or _NOT_PARSED) for p in others]
         changed = [file for file in files if file.path and file.added]
         history = self._history(base) if changed else None
-        return self.review_change(change, last, history, base, head, skipped)
+        return self.with_other_files(self.review_change(change, last, history, base, head))
+
+    def with_other_files(self, result: Result) -> Result:
+        """Add to what a review skipped the changed files that are not source code."""
+        start = result.base or self.repository.empty_tree()
+        others = [
+            p for p in changed_paths(self.repository, start, result.head) if not language_of(p)
+        ]
+        skipped = [Skipped(p, self._why_not(FileDiff(p, p)) or _NOT_PARSED) for p in others]
+        return replace(result, skipped=sorted([*result.skipped, *skipped], key=lambda s: s.path))
 
     def review_change(
         self,
@@ -59,12 +67,15 @@ class Reviewer:
         history: History | None,
         base: str | None,
         head: str | None,
-        skipped: Sequence[Skipped] = (),
     ) -> Result:
         """For callers that walk through history, and so hold the diff and the history already."""
-        left_out, wanted, total = list(skipped), [], 0
-        for file in (file for file in change.files if file.path and file.added):
+        left_out, wanted, total = [], list[FileDiff](), 0
+        # Product code first, so that a limit cuts tests before it.
+        files = sorted(change.files, key=lambda file: purpose_of(file.name) is not Purpose.PRODUCT)
+        for file in (file for file in files if file.path and (file.added or file.is_too_large)):
             reason = self._why_not(file)
+            if not reason and len(wanted) == MAX_FILES:
+                reason = f"past the limit of {MAX_FILES:,} files"
             if not reason and total + file.added > MAX_ADDED_LINES:
                 reason = f"past the limit of {MAX_ADDED_LINES:,} added lines"
             if reason:
@@ -75,10 +86,10 @@ class Reviewer:
         view = HistoryView(history, last.time, last.author) if history else None
         context = self.scorer.config.context
         described = (
-            (Subject(file, content, True), changed_rows(source, file, change, view, context))
+            self._subject(file, content, source, changed_rows(source, file, change, view, context))
             for file, content, source in self._read(wanted, head is None, left_out)
         )
-        return self._result(described, True, history, last.time, base, head, left_out)
+        return self._result(described, change, view, base, head, left_out)
 
     def scan(self, commit: str | None, paths: Sequence[str], *, work_tree: bool) -> Result:
         """Score every code line of the given files, at a commit or as they stand on disk."""
@@ -98,14 +109,13 @@ class Reviewer:
         now = history.commits["time"][-1] if history else 0
         view = HistoryView(history, now, "") if history else None
         described = (
-            (
-                Subject(file, content, False),
-                standing_rows(source, file, range(len(source.lines)), view),
+            self._subject(
+                file, content, source, standing_rows(source, file, range(len(source.lines)), view)
             )
             for file, content, source in self._read(wanted, work_tree, skipped)
         )
         head = None if work_tree and (edits or not commit) else commit
-        return self._result(described, False, history, now, commit, head, skipped)
+        return self._result(described, None, view, commit, head, skipped)
 
     def _history(self, commit: str | None) -> History | None:
         if commit is None or self.repository.is_shallow or not self.use_history:
@@ -119,6 +129,8 @@ class Reviewer:
             return f"{purpose_of(file.name)} file"
         if not language_of(file.name):
             return _NOT_PARSED
+        if file.is_too_large:
+            return TOO_LARGE
         return None if file.is_regular else "not a regular file"
 
     def _read(
@@ -138,30 +150,29 @@ class Reviewer:
                 skipped.append(Skipped(file.name, reason))
             elif source := parse(file.name, content):
                 yield file, content, source
+                skipped += (Skipped(file.name, reason) for reason in source.limits_passed)
+
+    def _subject(
+        self, file: FileDiff, content: bytes, source: Source, rows: Rows
+    ) -> tuple[Subject, Rows]:
+        if not self.seek_slips:
+            return Subject(file, content), rows
+        return Subject(
+            file, content, *self.scorer.slips.find(source, rows.lines[rows.scored])
+        ), rows
 
     def _result(
         self,
         described: Iterable[tuple[Subject, Rows]],
-        is_review: bool,
-        history: History | None,
-        now: int,
+        change: Change | None,
+        view: HistoryView | None,
         base: str | None,
         head: str | None,
         skipped: list[Skipped],
     ) -> Result:
-        calibration = self.scorer.calibrations[mode_of(diff=is_review, history=bool(history))]
+        calibration = self.scorer.calibrations[mode_of(diff=bool(change), history=bool(view))]
         files, ranges = score_files(described, self.scorer, calibration.shifted(self.rules.shift))
-        findings = choose_findings(ranges, self.rules, cache(partial(self._past, history, now)))
+        findings = choose_findings(ranges, self.rules, change, view)
         return Result(
-            base, head, findings, sorted(skipped, key=lambda s: s.path), files, bool(history)
+            base, head, findings, sorted(skipped, key=lambda s: s.path), files, bool(view)
         )
-
-    def _past(self, history: History | None, now: int, subject: Subject) -> Past | None:
-        path = subject.file.old_path
-        if not history or path is None or not history.fixes_to_file(path):
-            return None
-        content = subject.content
-        if subject.file.hunks:
-            [old] = self.repository.blobs([subject.file.old_blob])
-            content = old or b""
-        return Past(history, path, parse(path, content), now)

@@ -13,6 +13,9 @@ from ml.lines.rows import FEATURES, Rows
 from ml.lines.windows import Table, Windows, logits_of
 from ml.neural.devices import choose_device
 from ml.neural.weights import SHIPPED, loading, open_card, restore
+from ml.slips.facts import FACTS
+from ml.slips.finder import SlipFinder
+from ml.slips.odds import SlipCalibration
 
 
 class LineScorer:
@@ -21,12 +24,15 @@ class LineScorer:
     ) -> None:
         folder = folder or SHIPPED
         with loading(f"Bugsplorer from {folder}"):
-            card, self.base, table = open_card(folder, "bugsplorer", base, FEATURES)
+            card, self.base, table = open_card(folder, "bugsplorer", base, FEATURES + FACTS)
             self.config = BugsplorerConfig(**card["config"])
             self.calibrations = {mode: Calibration(**c) for mode, c in card["calibration"].items()}
+            self.threshold: float = card["threshold"]
             self.model = Bugsplorer(self.config, table)
             restore(self.model, folder, "bugsplorer")
             self.model.to(choose_device(device))
+            calibration = SlipCalibration(**card["slips"]["calibration"])
+            self.slips = SlipFinder(self.model.slip_head, self.base, calibration)
 
     def logits(self, files: Sequence[Rows]) -> list[NDArray[np.float32]]:
         """For each file, one logit a row. Each distinct line is tokenised once."""

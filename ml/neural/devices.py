@@ -1,8 +1,13 @@
 """Where the models run, and in what precision."""
 
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
 import torch
 
 from ml.errors import ModelError
+
+T = TypeVar("T")
 
 
 def choose_device(setting: str) -> torch.device:
@@ -24,3 +29,17 @@ def has_bf16(device: torch.device) -> bool:
 def fast_precision(device: torch.device) -> torch.autocast:
     """For the token-level encoders, where the time goes. Heads stay in fp32."""
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
+
+
+def within_memory(work: Callable[[Any], T], batch: Any) -> Iterator[T]:
+    """The work's result for a batch; or, if the GPU's memory runs out, for each part in turn."""
+    try:
+        yield work(batch)
+        return
+    except torch.OutOfMemoryError as error:
+        if len(batch) < 2:
+            raise ModelError("the GPU has too little free memory for the smallest batch") from error
+    # Only now has the exception let go of the tensors that it held.
+    torch.cuda.empty_cache()
+    for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
+        yield from within_memory(work, half)

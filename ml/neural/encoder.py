@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ml.neural.base import BaseModel
-from ml.neural.devices import has_bf16
+from ml.neural.devices import has_bf16, within_memory
 from ml.neural.modernbert import ModernBert, is_plain_modernbert
 from ml.neural.packing import Packing
 from ml.neural.weights import base_tensors, loading
@@ -60,8 +60,9 @@ class TextEncoder:
         packing = Packing.of(tokens.lengths)
         ids = torch.as_tensor(tokens.ids[packing.items], dtype=torch.long, device=self.device)
         firsts = [
-            self.model(batch).float()
+            vectors.float()
             for block in packing.blocks(ids)
             for batch in block.squeeze(2).split(max(_BATCH_TOKENS // block.shape[1], 1))
+            for vectors in within_memory(self.model, batch)
         ]
         return torch.nn.functional.normalize(packing.unsort(firsts)).cpu().numpy()

@@ -9,15 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-
-def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
-    """The ranges `start .. start + length`, one after another."""
-    offsets = starts - (np.cumsum(lengths) - lengths)
-    return np.repeat(offsets, lengths) + np.arange(lengths.sum())
-
-
-def starts_of(lengths: NDArray[Any]) -> NDArray[np.int64]:
-    return np.cumsum(lengths, dtype=np.int64) - lengths
+from ml.arrays import spans, starts_of
 
 
 @dataclass(frozen=True)

@@ -55,45 +55,53 @@ class Graph:
 
 def dependences(statements: Sequence[Statement]) -> Graph:
     execution = [sum(1 << guard for guard in set(s.guards)) for s in statements]
-    return Graph(statements, execution, _computation(statements))
-
-
-def _computation(statements: Sequence[Statement]) -> list[int]:
-    """Reaching definitions. Here a bit stands for one write of one variable."""
-    writer: list[int] = []
-    writes_to: dict[bytes, int] = defaultdict(int)
     declarers: dict[bytes, int] = defaultdict(int)
-    made = [0] * len(statements)
     for index, statement in enumerate(statements):
-        for name in statement.effects.defines | statement.effects.updates:
-            writes_to[name] |= 1 << len(writer)
-            made[index] |= 1 << len(writer)
-            writer.append(index)
         for name in statement.effects.declares:
             declarers[name] |= 1 << index
-    replaced = [sum(writes_to[name] for name in s.effects.defines) for s in statements]
-
-    arriving, leaving = [0] * len(statements), made.copy()
-    changed = True
-    while changed:
-        changed = False
-        for index, statement in enumerate(statements):
-            writes = 0
-            for predecessor in statement.predecessors:
-                writes |= leaving[predecessor]
-            if writes != arriving[index]:
-                arriving[index] = writes
-                leaving[index] = writes & ~replaced[index] | made[index]
-                changed = True
-
+    # A partial write reads its variable too, so it can stand for the writes before it.
+    writes = Writes(statements, [s.effects.defines | s.effects.updates for s in statements])
     computation = []
     for index, statement in enumerate(statements):
         sources = 0
         for name in statement.effects.uses:
-            for write in members(arriving[index] & writes_to.get(name, 0)):
-                sources |= 1 << writer[write]
+            for writer in writes.reaching(index, name):
+                sources |= 1 << writer
         if declarers:
             for name in statement.effects.uses | statement.effects.defines:
                 sources |= declarers.get(name, 0)
         computation.append(sources & ~(1 << index))
-    return computation
+    return Graph(statements, execution, computation)
+
+
+class Writes:
+    """Reaching definitions. Here a bit stands for one write of one variable."""
+
+    def __init__(self, statements: Sequence[Statement], written: Sequence[set[bytes]]) -> None:
+        self._writers: list[int] = []
+        self._writes_to: dict[bytes, int] = defaultdict(int)
+        made = [0] * len(statements)
+        for index, names in enumerate(written):
+            for name in names:
+                self._writes_to[name] |= 1 << len(self._writers)
+                made[index] |= 1 << len(self._writers)
+                self._writers.append(index)
+        replaced = [sum(self._writes_to[name] for name in names) for names in written]
+
+        self._arriving, leaving = [0] * len(statements), made.copy()
+        changed = True
+        while changed:
+            changed = False
+            for index, statement in enumerate(statements):
+                writes = 0
+                for predecessor in statement.predecessors:
+                    writes |= leaving[predecessor]
+                if writes != self._arriving[index]:
+                    self._arriving[index] = writes
+                    leaving[index] = writes & ~replaced[index] | made[index]
+                    changed = True
+
+    def reaching(self, statement: int, name: bytes) -> list[int]:
+        """The statements whose write of a variable can be the last one before this statement."""
+        writes = self._arriving[statement] & self._writes_to.get(name, 0)
+        return [self._writers[write] for write in members(writes)]

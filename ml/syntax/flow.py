@@ -82,6 +82,7 @@ class Flow(ABC):
         self.statements: list[Statement] = []
         self.frontier: list[int] = []  # the statements from which control reaches the next one
         self.in_function = False
+        self.is_too_deep = False
         self._guards: tuple[int, ...] = ()
         self._jumps: list[_Jump] = []  # those that have not yet reached their target
         self._depth = 0
@@ -122,6 +123,7 @@ class Flow(ABC):
         for node in nodes:
             jumps = len(self._jumps)
             if self._depth > MAX_NESTING:
+                self.is_too_deep = True
                 self.add(Kind.OTHER, node, self.effects(node))
             else:
                 self.visit(node)

@@ -270,4 +270,23 @@ JAVA = Language(
         rb"(?:class|interface|enum|record) +(\w+)"
         rb"|\n[ \t]*(?:public|protected|private|static) [^=;(\n]{0,200}?(\w+) *[(=;]"
     ),
+    choices="""
+        (binary_expression operator: _ @operator)
+        (assignment_expression operator: _ @operator)
+        (decimal_integer_literal) @number
+        (argument_list) @arguments
+        (_ condition: (parenthesized_expression (_) @test))
+        (ternary_expression condition: (_) @test)
+        (binary_expression left: (_) @test operator: ["&&" "||"] right: (_) @test)
+        (return_statement (_) @test)
+        (array_access index: (_) @limit)
+        (dimensions_expr (_) @limit)
+        (binary_expression left: (_) @limit operator: ["<" "<=" ">" ">="] right: (_) @limit)
+        (binary_expression operator: "==" right: (_) @limit)
+        (method_invocation
+            name: (_) @name (#any-of? @name "substring" "charAt" "get" "subList" "remove")
+            arguments: (_ (_) @limit))
+    """,
+    operands=frozenset({"identifier", "field_access", "method_invocation", "array_access"}),
+    negation=b"!",
 )

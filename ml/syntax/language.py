@@ -19,6 +19,15 @@ class Language:
     flow: type[Flow]
     # Finds the names that a file defines. Indexing a whole tree cannot afford to parse it.
     defined_names: re.Pattern[bytes]
+    # Captures where a slip could be: each @operator, @number and list of @arguments, each
+    # expression that is a @test of truth, and each that is an index or a @limit.
+    choices: str
+    operands: frozenset[str]  # the kinds of node that need no brackets when negated or added to
+    negation: bytes
+
+    @cached_property
+    def choices_query(self) -> tree_sitter.Query:
+        return tree_sitter.Query(self.grammar, self.choices)
 
     @cached_property
     def query(self) -> tree_sitter.Query:

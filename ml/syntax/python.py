@@ -252,4 +252,25 @@ PYTHON = Language(
     """,
     flow=PythonFlow,
     defined_names=re.compile(rb"\n[ \t]*(?:def|class|async def) +(\w+)|\n(\w+) *[=:]"),
+    choices="""
+        (comparison_operator operators: _ @operator)
+        (boolean_operator operator: _ @operator)
+        (augmented_assignment operator: _ @operator)
+        (assignment left: [(identifier) (attribute) (subscript)] . "=" @operator)
+        (integer) @number
+        (argument_list) @arguments
+        (_ condition: (_) @test)
+        (boolean_operator (_) @test)
+        (conditional_expression "if" . (_) @test)
+        (if_clause (_) @test)
+        (assert_statement . (_) @test)
+        (return_statement (_) @test)
+        (subscript subscript: (_) @limit)
+        (slice (_) @limit)
+        (comparison_operator (_) @limit . ["<" "<=" ">" ">="])
+        (comparison_operator ["<" "<=" ">" ">=" "=="] . (_) @limit)
+        (call function: (identifier) @name (#eq? @name "range") arguments: (_ (_) @limit))
+    """,
+    operands=frozenset({"identifier", "attribute", "call", "subscript"}),
+    negation=b"not ",
 )

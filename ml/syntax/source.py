@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from tree_sitter import Node, Parser, QueryCursor
+from tree_sitter import Node, Parser, Query, QueryCursor
 
+from ml.paths import unreadable_because
 from ml.syntax.dependence import Graph, dependences
-from ml.syntax.flow import Statement, text_of
+from ml.syntax.flow import MAX_NESTING, Statement, text_of
 from ml.syntax.language import Language
 from ml.syntax.languages import language_of
 
@@ -36,9 +37,10 @@ class Source:
     def __init__(self, content: bytes, language: Language) -> None:
         self.content = content.removeprefix(b"\xef\xbb\xbf")
         self.language = language
-        self._tree = Parser(language.grammar).parse(self.content)
-        self._captures = QueryCursor(language.query).captures(self._tree.root_node)
+        self.root = Parser(language.grammar).parse(self.content).root_node
+        self._captures = QueryCursor(language.query).captures(self.root)
         self._graphs: dict[Function | None, Graph] = {}
+        self.limits_passed: list[str] = []  # by the graphs built so far
 
     @cached_property
     def code(self) -> bytes:
@@ -58,11 +60,17 @@ class Source:
         return line < len(self.lines) and bool(_WORD.search(self.lines[line]))
 
     @cached_property
-    def _line_starts(self) -> list[int]:
+    def line_starts(self) -> list[int]:
         return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
 
     def line_at(self, byte: int) -> int:
-        return bisect_right(self._line_starts, byte) - 1
+        return bisect_right(self.line_starts, byte) - 1
+
+    def captures(self, query: Query, lines: range) -> dict[str, list[Node]]:
+        """What a query finds in the nodes that touch these lines."""
+        cursor = QueryCursor(query)
+        cursor.set_point_range((lines.start, 0), (lines.stop, 0))
+        return cursor.captures(self.root)
 
     @cached_property
     def functions(self) -> list[Function]:
@@ -102,8 +110,17 @@ class Source:
             if function:
                 flow.function(function.node)
             else:
-                flow.body(self._tree.root_node)
-            count = len(flow.statements)
+                flow.body(self.root)
+            count, line = len(flow.statements), function.name_line + 1 if function else 1
+            if count > MAX_STATEMENTS or flow.is_too_deep:
+                limit = (
+                    f"{MAX_NESTING} levels deep"
+                    if flow.is_too_deep
+                    else f"{MAX_STATEMENTS:,} statements long"
+                )
+                self.limits_passed.append(
+                    f"the code from line {line} is over {limit}, so its dependences are left out"
+                )
             self._graphs[function] = (
                 dependences(flow.statements)
                 if count <= MAX_STATEMENTS
@@ -125,3 +142,8 @@ def parse(path: str, content: bytes) -> Source | None:
     """None for a language that is not parsed."""
     language = language_of(path)
     return Source(content, language) if language else None
+
+
+def read_source(path: str, content: bytes | None) -> Source | None:
+    """None also for content that is absent, or not worth analysing."""
+    return None if content is None or unreadable_because(content) else parse(path, content)

@@ -1,19 +1,23 @@
 """Calibrating Bugsplorer, and measuring it, on the validation repositories."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.arrays import runs
 from ml.evaluation.metrics import auc, means, recall_at
 from ml.lines.bugsplorer import Bugsplorer
+from ml.lines.precedents import may_have_precedent
 from ml.lines.ranges import Calibration, merge_lines, mode_of, range_features, sigmoid
 from ml.lines.rows import Role
 from ml.lines.windows import logits_of
-from ml.training.line_data import LineData, runs
+from ml.training.line_data import LineData
 
-_COMMENTED_SHARE = 0.12  # of changes get an inline comment at the default threshold
+# Of changes, at the default threshold, have a range that may have a precedent. Somewhat fewer get a
+# comment, since not every precedent is worth showing.
+_COMMENTED_SHARE = 0.11
 
 
 def logistic_regression(
@@ -30,7 +34,11 @@ def logistic_regression(
 
 
 def ranking(data: LineData, logits: NDArray[Any], role: Role) -> dict[str, float]:
-    """The mean over repositories that have both fixed and clean lines."""
+    return means(rankings(data, logits, role) or [{"auc": 0.5}])
+
+
+def rankings(data: LineData, logits: NDArray[Any], role: Role) -> list[dict[str, float]]:
+    """For each repository that has both fixed and clean lines."""
     results = []
     for rows in data.by_repository(role):
         scores, labels = logits[rows], data.labels[rows]
@@ -38,7 +46,7 @@ def ranking(data: LineData, logits: NDArray[Any], role: Role) -> dict[str, float
             results.append({"auc": auc(scores, labels, data.weights[rows])})
             if role is Role.ADDED:  # standing lines are a weighted sample
                 results[-1]["recall@20%"] = recall_at(0.2, scores, labels)
-    return means(results) if results else {"auc": 0.5}
+    return results
 
 
 def calibrate(model: Bugsplorer, data: LineData) -> dict[str, Any]:
@@ -48,19 +56,23 @@ def calibrate(model: Bugsplorer, data: LineData) -> dict[str, Any]:
         logits = logits_of(model, data.table, hide_history=not history)
         for role in (Role.ADDED, Role.STANDING):
             mode = mode_of(diff=role is Role.ADDED, history=history)
-            calibration, firsts, probabilities, right = _fit(data, logits, role)
+            calibration, ranges = _fit(data, logits, role)
             card["calibration"][mode] = asdict(calibration)
             card["validation"][mode] = ranking(data, logits, role)
             if role is Role.ADDED and history:
-                card["threshold"], comments = _threshold(data, firsts, probabilities, right)
+                card["threshold"], comments = _threshold(data, ranges)
                 card["validation"][mode] |= comments
     return card
 
 
-def _fit(
-    data: LineData, logits: NDArray[Any], role: Role
-) -> tuple[Calibration, NDArray[np.intp], NDArray[np.float64], NDArray[np.bool_]]:
-    """The calibration; and each range's first row, probability and whether it was fixed."""
+class _Ranges(NamedTuple):
+    firsts: NDArray[np.intp]  # rows
+    probabilities: NDArray[np.float64]
+    right: NDArray[np.bool_]
+    explained: NDArray[np.bool_]
+
+
+def _fit(data: LineData, logits: NDArray[Any], role: Role) -> tuple[Calibration, _Ranges]:
     rows = np.flatnonzero(data.roles == role)
     weights = data.weights.copy()
     if role is Role.STANDING:  # or the largest repository would decide alone
@@ -73,18 +85,20 @@ def _fit(
     for file in runs(np.arange(len(rows)), data.files[rows]):
         merged = merge_lines(data.lines[rows[file]], data.groups[rows[file]], scores[file])
         ranges += [slice(file[0] + part.start, file[0] + part.stop) for part in merged]
-    labels = data.labels[rows]
-    right = np.array([labels[part].any() for part in ranges])
-    firsts = rows[[part.start for part in ranges]]
+    ranges.sort(key=lambda part: part.start)
+    starts = [part.start for part in ranges]
+    firsts, right = rows[starts], np.logical_or.reduceat(data.labels[rows], starts)
+    explained = np.logical_or.reduceat(may_have_precedent(data.table.features)[rows], starts)
     fitted = logistic_regression(range_features(scores, ranges), right, weights[firsts])
     calibration = Calibration(line, fitted)
-    return calibration, firsts, calibration.range_probabilities(scores, ranges), right
+    probabilities = calibration.range_probabilities(scores, ranges)
+    return calibration, _Ranges(firsts, probabilities, right, explained)
 
 
-def _threshold(
-    data: LineData, firsts: NDArray[np.intp], probabilities: NDArray[Any], right: NDArray[Any]
-) -> tuple[float, dict[str, float]]:
+def _threshold(data: LineData, ranges: _Ranges) -> tuple[float, dict[str, float]]:
     """The default threshold, and how each change's best comment fares at it."""
+    firsts, right = ranges.firsts, ranges.right
+    probabilities = ranges.probabilities * ranges.explained
     changes = data.repositories[firsts] * (data.commits.max() + 1) + data.commits[firsts]
     best = [part[probabilities[part].argmax()] for part in runs(np.arange(len(firsts)), changes)]
     threshold = float(np.floor(100 * np.quantile(probabilities[best], 1 - _COMMENTED_SHARE)) / 100)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
+from ml.arrays import runs
 from ml.errors import AnalysisError
 from ml.lines.config import BugsplorerConfig
 from ml.lines.rows import Role
@@ -44,8 +45,3 @@ class LineData:
 
     def by_repository(self, role: Role) -> list[NDArray[np.intp]]:
         return runs(np.flatnonzero(self.roles == role), self.repositories)
-
-
-def runs(rows: NDArray[np.intp], keys: NDArray[Any]) -> list[NDArray[np.intp]]:
-    """The rows, cut wherever their key changes."""
-    return np.split(rows, np.flatnonzero(np.diff(keys[rows])) + 1) if len(rows) else []

@@ -27,13 +27,13 @@ from ml.lines.change import Change
 from ml.lines.config import BugsplorerConfig
 from ml.lines.rows import FEATURES, Rows, changed_rows, standing_rows
 from ml.neural.base import BaseModel
-from ml.paths import Purpose, is_authored, purpose_of, unreadable_because
+from ml.paths import Purpose, is_authored, purpose_of
 from ml.progress import Progress
 from ml.syntax.languages import SOURCE_PATTERNS
-from ml.syntax.source import Source, parse
+from ml.syntax.source import read_source
 from ml.training.corpus import open_clone
 from ml.training.settings import TrainingRun
-from ml.training.stages import run_stage, stage_folder
+from ml.training.stages import mine_each
 
 T = TypeVar("T")
 Arrays = dict[str, NDArray[Any]]
@@ -48,10 +48,10 @@ class Sampling:
     skip_commits: int = 100  # a project's first commits are unlike the rest
     max_added: int = 1000  # a larger commit is an import, not a change
     fixed_files: int = 600
-    clean_files: int = 800
+    clean_files: int = 500
     test_files: int = 25  # twice so many are kept, whatever their fate
-    validation_commits: int = 900
-    scan_commits: int = 10
+    validation_commits: int = 800
+    scan_commits: int = 8
     scan_slices: int = 5  # for each such commit: so many with a fix ahead, and so many without
 
 
@@ -66,14 +66,8 @@ def mine_corpus(
     run: TrainingRun, config: BugsplorerConfig, sampling: Sampling, progress: Progress
 ) -> dict[str, Path]:
     """A file of labelled rows for each repository."""
-    settings = (run.base, config.context, config.line_tokens, FEATURES, sampling, run.seed)
-    folder = stage_folder(run.work, "lines", *settings)
-    files = {n: f"{n}.{'validation' if held else 'train'}" for n, held in run.corpus.items()}
-    tasks = {
-        file: partial(_write_rows, run, config, sampling, name) for name, file in files.items()
-    }
-    paths = run_stage(folder, tasks, "Mining", run.processes, progress)
-    return {name: paths[file] for name, file in files.items()}
+    settings = (config.context, config.line_tokens, FEATURES, sampling)
+    return mine_each(run, "lines", settings, partial(_write_rows, run, config, sampling), progress)
 
 
 def _write_rows(
@@ -180,7 +174,7 @@ class _Miner:
                 view = HistoryView(past, commit.time, commit.author)
                 change = Change(files, commit.title)
                 for file in chosen[number]:
-                    if source := _parse(file.name, next(contents)):
+                    if source := read_source(file.name, next(contents)):
                         rows = changed_rows(source, file, change, view, context)
                         described.append((file.name, rows))
             past.apply(commit, files)
@@ -206,7 +200,7 @@ class _Miner:
         pieces = [(path, start) for path, start in weights if path in tree]
         contents = self.repository.blobs(tree[path] for path, _ in pieces)
         for (path, start), content in zip(pieces, contents, strict=True):
-            if source := _parse(path, content):
+            if source := read_source(path, content):
                 rows = standing_rows(
                     source, FileDiff(path, path), range(start, start + _SLICE_LINES), view
                 )
@@ -219,7 +213,3 @@ class _Miner:
             for line, scored in zip(rows.lines.tolist(), rows.scored.tolist(), strict=True)
         ]
         return _Example(len(past) - 1, weight, rows, labels)
-
-
-def _parse(path: str, content: bytes | None) -> Source | None:
-    return None if content is None or unreadable_because(content) else parse(path, content)

@@ -39,6 +39,8 @@ def test_review_as_json(shop, as_json):
         "probability",
         "inline",
         "reasons",
+        "advice",
+        "correction",
     ]
     assert (first["path"], first["kind"], first["inline"]) == ("shop/retry.py", "risk", True)
     assert {"path": "logo.png", "reason": "not Python or Java"} in result["skipped"]
@@ -186,3 +188,12 @@ def test_the_receiver_and_the_help_need_no_torch():
     program = "import sys, cli.main, worker.serving; sys.exit('torch' in sys.modules)"
 
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_scan_looks_for_slips_in_named_files_or_when_asked(shop, as_json):
+    def slips(*arguments):
+        lines = as_json("scan", "--all-lines", *arguments)["lines"]
+        return {type(line["slip"]) for line in lines}
+
+    assert slips("shop/retry.py") == slips("shop", "--slips") == {float}
+    assert slips("shop") == slips("shop/retry.py", "--no-slips") == {type(None)}

@@ -8,6 +8,7 @@ import pytest
 
 from ml.git.repository import Repository
 from tests.support.repos import Repo
+from tests.support.slips import PYTHON
 
 NOUNS = ("cart", "invoice", "parcel", "coupon", "stock", "email", "session", "image")
 VERBS = ("export", "resize", "refund", "merge")
@@ -27,7 +28,7 @@ def project_with_fixes(path, seed):
         if " - 1" in files[name]:
             files[name] = files[name].replace(" - 1", " + 0")
             commits.append((1, "Fix a count", {name: files[name]}))
-    Repo(path).import_history(commits)
+    Repo(path).import_history([(1, "Start", {"sizes.py": PYTHON}), *commits])
 
 
 def write_rows(path, rows):
@@ -52,7 +53,7 @@ def test_lines_are_cloned_mined_learned_and_evaluated(riskline, tmp_path, option
     monkeypatch.setenv("GIT_CONFIG_VALUE_0", "http://127.0.0.1/")
     monkeypatch.setenv("RISKLINE_GITHUB_URL", "http://127.0.0.1")
 
-    assert not riskline("train", "lines", *options, "--clone", "--epochs", 15).error
+    assert not riskline("train", "lines", *options, "--clone", "--epochs", 5).error
 
     unseen, rows = Repository(tmp_path / "host/a/three"), []
     for sha in list(unseen.ancestry("HEAD"))[:40]:
@@ -72,6 +73,9 @@ def test_lines_are_cloned_mined_learned_and_evaluated(riskline, tmp_path, option
 
     assert figures["mean"]["auc"] > 0.95
     assert figures["mean"]["lines_scored"] == 1
+    ablations = riskline("train", "lines", *options, "--epochs", 5, "--ablations").out
+    aucs = {row[0]: row[1] for row in map(str.split, ablations.splitlines()) if len(row) == 7}
+    assert float(aucs["no_line_classifier"]) > float(aucs["file_level_loss"])
 
 
 def test_issues_are_learned_and_evaluated(riskline, tmp_path, options, monkeypatch):

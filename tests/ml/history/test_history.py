@@ -10,6 +10,7 @@ from ml.history.features import HISTORY_FEATURES, HistoryView
 from ml.history.index import OFFSET_BITS
 from ml.history.labels import Labels
 from ml.history.snapshots import history_at
+from ml.history.words import Words
 from tests.support.repos import DAY, EPOCH
 
 THREE = "a = 1\nb = 2\nc = 3\n"
@@ -97,10 +98,13 @@ def test_features_are_as_they_stood(repo, at):
     at()  # the cache now knows the future
 
     view = HistoryView(at(then), EPOCH + 15 * DAY, "author@example.com")
-    rows = view.features("a.py", "a.py", np.array([1, 2]), np.array([2, 3]))
+    here, words = np.array([[1, 2], [2, 3]]), Words.of([b"b = 3", b"c = 3"])
+    rows = view.features("a.py", "a.py", here, np.array([[0, 3], [2, 3]]), words)
 
     b, c = (dict(zip(HISTORY_FEATURES, np.expm1(row).round(3), strict=True)) for row in rows)
     assert (b["here_age"], b["here_fixes"], c["here_age"], c["here_fixes"]) == (5, 1, 15, 0)
+    assert (b["here_since_fix"], b["function_since_fix"]) == (5, 5)
+    assert min(c["here_since_fix"], c["function_since_fix"]) > 3000
     assert (b["file_commits_total"], b["file_fixes_total"], b["file_experience_total"]) == (2, 1, 2)
 
 

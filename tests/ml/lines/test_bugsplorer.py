@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from ml.errors import ModelError
 from ml.git.diffs import FileDiff
 from ml.lines.bugsplorer import Batch, Bugsplorer
 from ml.lines.config import PRESETS
@@ -47,7 +48,8 @@ def test_the_paper_preset_has_the_papers_size_and_learns_from_every_layer():
     logits.sum().backward()
 
     assert logits.shape == (3,)
-    assert all(parameter.grad is not None for parameter in model.parameters())
+    idle = {name.split(".")[0] for name, p in model.named_parameters() if p.grad is None}
+    assert idle == {"slip_head"}
     for encoder in (model.line_encoder.encoder, model.line_classifier):  # six of RoBERTa's layers
         assert sum(parameter.numel() for parameter in encoder.parameters()) == 6 * 7_087_872
 
@@ -91,3 +93,28 @@ def test_ranges_cover_every_line_and_keep_to_their_limits():
 
         assert sorted(line for part in ranges for line in lines[part]) == lines.tolist()
         assert all(np.ptp(lines[part]) < MAX_RANGE and np.ptp(groups[part]) == 0 for part in ranges)
+
+
+def test_the_densest_stretch_of_a_long_hunk_stays_in_one_range():
+    scores = np.where((np.arange(50) >= 22) & (np.arange(50) < 37), 0.1, 0.01)
+
+    ranges = list(merge_lines(np.arange(50), np.zeros(50, int), scores))
+
+    assert ranges[0] == slice(22, 37)
+
+
+def test_a_batch_that_exhausts_the_gpu_is_halved_until_it_fits(scorer, monkeypatch):
+    files, forward = [rows_of(shop.RETRY), rows_of(shop.INVOICE)] * 4, Bugsplorer.forward
+    expected, room = np.concatenate(scorer.logits(files)), 3
+
+    def cramped(model, batch):
+        if len(batch.window_lengths) > room:
+            raise torch.OutOfMemoryError
+        return forward(model, batch)
+
+    monkeypatch.setattr(Bugsplorer, "forward", cramped)
+
+    np.testing.assert_allclose(np.concatenate(scorer.logits(files)), expected, atol=0.02)
+    room = 0
+    with pytest.raises(ModelError, match="too little free memory"):
+        scorer.logits(files)

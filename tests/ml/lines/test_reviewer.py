@@ -1,35 +1,10 @@
 import numpy as np
-import pytest
 
-from ml.git.repository import Repository
-from ml.lines import reviewer as reviewing
 from ml.lines.results import Rules
-from ml.lines.reviewer import Reviewer
 from ml.reasons import plain
 from tests.support import shop as story
 from tests.support.repos import run_git
-
-LOUD = Rules(threshold=lambda path: 0.0, max_comments=25)
-
-
-@pytest.fixture
-def reviewer(shop, scorer, tmp_path):
-    def make(path=shop.path, rules=LOUD, cache="cache"):
-        return Reviewer(Repository(path), scorer, tmp_path / cache, rules)
-
-    return make
-
-
-def lines_of(result):
-    return {file.path: file.lines.tolist() for file in result.files}
-
-
-def scores_of(result):
-    return np.concatenate([file.scores for file in result.files])
-
-
-def reasons_of(result):
-    return {plain(reason) for finding in result.findings for reason in finding.reasons}
+from tests.support.results import lines_of, scores_of
 
 
 def test_only_added_code_lines_are_scored(shop, reviewer):
@@ -46,27 +21,6 @@ def test_only_added_code_lines_are_scored(shop, reviewer):
         story.CART_PATH: [12, 13],
     }
     assert ((scores_of(result) > 0) & (scores_of(result) < 1)).all()
-
-
-def test_rewriting_a_fixed_line_names_the_fix(shop, reviewer):
-    [finding] = [f for f in reviewer().review(shop.fix, shop.propose()).findings if f.inline]
-
-    assert plain(finding.reasons[0]) == (
-        "This hunk replaces code that was fixed once: "
-        f'{shop.fix[:7]} "Fix overflow after 32 attempts".'
-    )
-    assert plain(finding.advice) == f"Check that the case from {shop.fix[:7]} is still handled."
-
-
-def test_a_fix_is_blamed_on_its_own_function_only(shop, reviewer):
-    near = shop.edit("Less jitter", "shop/retry.py", "random.random()", "random.random() / 2")
-    far = shop.edit("Retry more", "shop/retry.py", ">= 500", ">= 429")
-
-    [reason] = reasons_of(reviewer().review(shop.fix, near))
-    assert reason.startswith("`retry_delay` was fixed once in the last two years")
-    assert reasons_of(reviewer().review(near, far)) == {
-        "New code in `should_retry`, in a hunk that replaces 1 line with 1 line."
-    }
 
 
 def test_what_cannot_be_scored_is_skipped_with_a_reason(shop, reviewer):
@@ -94,17 +48,6 @@ def test_what_cannot_be_scored_is_skipped_with_a_reason(shop, reviewer):
     assert lines_of(result).keys() == {"latin.py", "shop/retry.py"}
 
 
-def test_files_past_the_line_limit_are_named(shop, reviewer, monkeypatch):
-    monkeypatch.setattr(reviewing, "MAX_ADDED_LINES", 8)
-
-    result = reviewer().review(shop.fix, shop.propose(files={"big.py": "x = 1\n" * 9}))
-
-    assert [(f.path, f.reason) for f in result.skipped] == [
-        ("big.py", "past the limit of 8 added lines")
-    ]
-    assert list(lines_of(result)) == ["shop/retry.py"]
-
-
 def test_tests_are_scored_but_listed_only_when_alone_and_never_inline(shop, reviewer):
     base = shop.propose()
     head = shop.commit("Test it", {"tests/test_invoice.py": story.INVOICE})
@@ -114,15 +57,6 @@ def test_tests_are_scored_but_listed_only_when_alone_and_never_inline(shop, revi
     assert "tests/test_invoice.py" in lines_of(both)
     assert {finding.path for finding in both.findings} == {"shop/retry.py"}
     assert {(f.path, f.inline) for f in alone.findings} == {("tests/test_invoice.py", False)}
-
-
-def test_only_later_uses_of_an_assignment_are_a_reason(shop, reviewer):
-    loop = "def f(xs):\n    for x in xs:\n        g(n)\n        n = x\n        h(n)\n    return n\n"
-    base = shop.commit("Add", {"a.py": loop})
-
-    result = reviewer().review(base, shop.edit("Change", "a.py", "n = x", "n = x + 1"))
-
-    assert reasons_of(result) == {"2 later statements use values set here, from line 5 on."}
 
 
 def test_moved_and_converted_files_add_nothing(shop, reviewer):
@@ -163,4 +97,5 @@ def test_a_scan_of_an_edited_file_keeps_its_history(shop, reviewer):
 
     assert result.head is None
     assert lines_of(result) == {"shop/retry.py": [1, 5, 7, 10, 11, 12, 15, 16]}
-    assert any(reason.startswith("`retry_delay` was fixed once") for reason in reasons_of(result))
+    fixed = [f for f in result.findings if shop.fix[:7] in plain(f.reasons[0])]
+    assert [(f.start_line, f.end_line) for f in fixed] == [(10, 12)]

@@ -3,6 +3,7 @@
 Each statement ends in a comment: its letter, then all that it depends on, directly or not.
 """
 
+import random
 import re
 import textwrap
 from itertools import compress
@@ -314,3 +315,45 @@ def test_a_cut_mask_keeps_chains_through_the_statements_left_out():
     mask = source.graph(source.functions[0]).mask(4)
 
     assert mask.tolist()[3] == [False, True, True, True]
+
+
+def random_block(chance, lines, depth):
+    """Statements as (line, variable written, variable read, body), and their text in `lines`."""
+    block = []
+    for _ in range(chance.randrange(1, 4)):
+        written, read = chance.choices("abc", k=2)
+        keyword = chance.choice(["", "", "if", "while"]) if depth < 4 else ""
+        lines.append(" " * depth + (f"{keyword} {read}:" if keyword else f"{written} = {read}"))
+        line = len(lines) - 1
+        body = keyword and random_block(chance, lines, depth + 1)
+        block.append((line, keyword or written, read, body))
+    return block
+
+
+def interpret(block, writers, guard, depends):
+    """Follow every path at once. `writers` holds the lines that may have set each variable."""
+    for line, action, read, body in block:
+        for _ in range(8 if action == "while" else 1):
+            depends.setdefault(line, set()).update(writers[read], guard)
+            after = interpret(body, writers, {line}, depends) if body else None
+            merged = after and {name: writers[name] | after[name] for name in writers}
+            if merged == writers:
+                break
+            writers = merged or {**writers, action: {line}}
+    return writers
+
+
+def test_masks_of_random_programs_agree_with_following_every_path():
+    chance = random.Random(6)
+    for _ in range(150):
+        lines, depends = ["def f(a, b, c):"], {0: set()}
+        interpret(random_block(chance, lines, 1), dict.fromkeys("abc", frozenset({0})), [], depends)
+        for middle in depends:  # Warshall's closure
+            for own in depends.values():
+                own.update(depends[middle] if middle in own else ())
+        source = parse("a.py", "\n".join(lines).encode())
+
+        mask = source.graph(source.functions[0]).mask()
+
+        found = [set(compress(range(len(lines)), row)) for row in mask]
+        assert found == [depends[line] | {line} for line in range(len(lines))], "\n".join(lines)

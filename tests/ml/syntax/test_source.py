@@ -6,6 +6,7 @@ import pytest
 from ml.syntax.flow import Kind
 from ml.syntax.source import parse
 from tests.support import shop
+from tests.support.slips import mangled
 
 PYTHON = '''#!/usr/bin/env python
 """A module.
@@ -117,12 +118,10 @@ def test_java_statements_are_those_that_javalang_finds():
 def test_mangled_code_still_gives_sound_graphs(path, text):
     chance = random.Random(1)
     for _ in range(300):
-        start, other = chance.randrange(len(text)), chance.randrange(len(text))
-        mangled = text[:start] + text[other : other + 20] + text[start + chance.randrange(40) :]
-        source = parse(path, mangled.encode())
+        source = parse(path, mangled(text, chance))
         for graph in every_graph(source):
             mask = graph.mask().astype(int)
-            assert ((mask @ mask > 0) == mask).all(), mangled
+            assert ((mask @ mask > 0) == mask).all(), source.content
             assert all(source.span(s).stop <= len(source.lines) for s in graph.statements)
 
 

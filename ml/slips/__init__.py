@@ -1,0 +1,1 @@
+"""Small mistakes of known kinds: where one could be, and whether another option fits better."""
