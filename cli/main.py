@@ -6,7 +6,7 @@ import sys
 import typer
 
 from bot.errors import ServiceError
-from cli import analysis, doctor, jobs, models, service
+from cli import analysis, backtest, doctor, jobs, models, service
 from ml.errors import AnalysisError
 from ml.text import printable
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command()(analysis.review)
 app.command()(analysis.scan)
 app.command()(analysis.locate)
+app.command()(backtest.backtest)
 app.command()(service.serve)
 app.command()(service.worker)
 app.command()(service.scheduler)
