@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ml.slips.kinds import Choice
@@ -18,6 +19,7 @@ from ml.syntax.flow import Kind
 from ml.syntax.source import MAX_STATEMENTS, Function, Source
 
 _MOST_OPTIONS = 20  # variables at one site: those defined nearest to it
+_MOST_WRITES = 16  # of one variable, followed from one statement
 _FIELD = re.compile(rb"(self|this)\.")
 _NULL_TEST = re.compile(
     rb"\w+ *\(? *(?:([\w.]+) +(?:is +(not +)?None|(?:==|(!=)) *null)|not +([\w.]+)) *\)? *:?$"
@@ -67,7 +69,8 @@ class Scope:
         self._source, self._stream = source, stream
         found = source.graph(function).statements
         self.statements = statements = found if len(found) <= MAX_STATEMENTS else []
-        self._writes = Writes(statements, [s.effects.defines for s in statements])
+        writes = Writes(statements, [s.effects.defines for s in statements])
+        self._reaching = partial(writes.reaching, most=_MOST_WRITES)
         self._order = sorted(range(len(statements)), key=lambda i: statements[i].start_byte)
         self._starts = [statements[index].start_byte for index in self._order]
         node = function.node if function else None
@@ -83,7 +86,7 @@ class Scope:
             for variable in sorted(statement.effects.defines):
                 self._define(index, variable)
             for variable in statement.effects.uses:
-                self._readers.update((w, variable) for w in self._writes.reaching(index, variable))
+                self._readers.update((w, variable) for w in self._reaching(index, variable))
         self._locals = sorted(self.defined_at, key=self.defined_at.__getitem__)
         self._places: dict[int, Place] = {}
         self._uses: dict[tuple[int, bytes], Use] = {}
@@ -162,7 +165,7 @@ class Scope:
     def _use(self, place: Place, name: bytes, variables: list[bytes]) -> Use:
         index, statements, tokens = place.statement, self.statements, self._stream.tokens
         effects = statements[index].effects
-        reaching = [(w, v) for v in variables for w in self._writes.reaching(index, v)]
+        reaching = [(w, v) for v in variables for w in self._reaching(index, v)]
         own = {(w, v): v in effects.uses for w, v in reaching}
         readers = {write: self._readers[write] - own[write] for write in own if write[0] != index}
         written = [(index, variable) for variable in variables if variable in effects.defines]

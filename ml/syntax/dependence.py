@@ -101,7 +101,14 @@ class Writes:
                     leaving[index] = writes & ~replaced[index] | made[index]
                     changed = True
 
-    def reaching(self, statement: int, name: bytes) -> list[int]:
-        """The statements whose write of a variable can be the last one before this statement."""
-        writes = self._arriving[statement] & self._writes_to.get(name, 0)
-        return [self._writers[write] for write in members(writes)]
+    def reaching(self, statement: int, name: bytes, most: int = -1) -> list[int]:
+        """The statements whose write of a variable can be the last one before this statement.
+
+        With `most`, only so many are given: those furthest down.
+        """
+        writes, writers = self._arriving[statement] & self._writes_to.get(name, 0), list[int]()
+        while writes and len(writers) != most:
+            write = writes.bit_length() - 1
+            writers.append(self._writers[write])
+            writes ^= 1 << write
+        return writers
