@@ -38,7 +38,7 @@ def assert_inert(markdown):
 def review_of(texts):
     reason = ("It changes ", Code(texts[0]), ", as did ", CommitLink("a" * 40, texts[1]), ".")
     finding = Finding(texts[2], 1, 2, 0.3, True, [reason], reason, [], correction=texts[3])
-    scores = [FileScores(texts[2], np.array([1]), np.array([0.3]))]
+    scores = [FileScores(texts[2], np.array([1]), np.array([0.3]), np.array([5]))]
     return Result("a", "b", [finding], [Skipped(texts[3], "binary file")], scores, True)
 
 
