@@ -5,8 +5,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib.resources import files
 
-import jinja2
-
+from bot.web.templating import templates_of
 from cli import as_text
 from ml.git.repository import Repository
 from ml.lines.record import ENOUGH, QUIET, Rate, Record
@@ -132,13 +131,7 @@ class Report:
         return asdict(replace(self.record, examples=[])) | {"examples": examples}
 
     def as_html(self) -> str:
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("cli"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
+        environment = templates_of("cli")
         environment.filters.update(printable=printable, day=_day, link=self._link)
         environment.tests.update(
             code=lambda part: isinstance(part, Code), commit=lambda p: isinstance(p, CommitLink)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qsl
 
-import jinja2
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -17,6 +16,7 @@ from starlette.exceptions import HTTPException
 
 from bot.bodies import read_body
 from bot.store.tables import now
+from bot.web.templating import templates_of
 
 _MAX_FORM = 16_384  # bytes
 _HEADERS = {
@@ -39,13 +39,7 @@ def _ago(time: datetime) -> str:
     return "just now"
 
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("bot.web"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = templates_of("bot.web")
 _TEMPLATES.filters.update(ago=_ago, percent="{:.0%}".format, thousands="{:,}".format)
 
 
