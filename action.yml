@@ -61,6 +61,9 @@ runs:
         install() { "$tool/bin/pip" install --quiet --constraint constraints.txt "$@"; }
         install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
         install .
+        # Now, as a review with nothing to score would leave the model out of the cache.
+        HF_HUB_CACHE=$tool/hub "$tool/bin/python" -P -c \
+          'from ml.lines.scorer import LineScorer; LineScorer().load()'
 
     - id: index
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

@@ -16,6 +16,7 @@ from bot.hints import Lane
 from bot.settings import Settings
 
 TASK = "riskline.run_next_job"
+MOST_UNREAD = 8  # messages in a lane; they would pile up while no worker takes them
 
 _AWAY = (OperationalError, RedisError, OSError)
 
@@ -89,11 +90,12 @@ class Queue:
             return False
         return True
 
-    def wake(self, lane: Lane, *, unless_woken: bool = False) -> None:
-        """`unless_woken` keeps messages from piling up while no worker takes them."""
+    def wake(self, lane: Lane, count: int = 1) -> None:
+        """So many workers. One that finishes a job wakes the next, so a backlog needs no more."""
         try:
             with self._app.producer_or_acquire() as producer:
-                if not (unless_woken and producer.channel.queue_declare(lane.queue).message_count):
+                unread = producer.channel.queue_declare(lane.queue).message_count
+                for _ in range(min(count, MOST_UNREAD - unread)):
                     self._app.send_task(TASK, [lane], queue=lane.queue, producer=producer)
         except _AWAY as error:
             log.warning("the broker is away, so workers will poll", error=str(error))

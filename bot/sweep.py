@@ -30,6 +30,6 @@ def sweep(settings: Settings, jobs: Jobs, queue: Queue, stop: threading.Event) -
                     scheduled[kind] = period
             jobs.release_lapsed()
             for lane in jobs.ready_lanes():
-                queue.wake(lane, unless_woken=True)
+                queue.wake(lane)
         except SQLAlchemyError as error:
             log.warning("the sweep cannot reach the database", error=type(error).__name__)

@@ -1,10 +1,11 @@
 """review, scan, locate and config check."""
 
 import json
-import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -19,9 +20,29 @@ from cli.options import (
     Output,
     Repo,
 )
-from ml.errors import AnalysisError
+from ml.cores import cores
+
+if TYPE_CHECKING:
+    from ml.lines.scorer import LineScorer
 
 config = typer.Typer(help="Work with .github/riskline.yml.", no_args_is_help=True)
+
+
+@contextmanager
+def _scoring(output: LinesFormat) -> Iterator["LineScorer"]:
+    """The model starts to load before all else is imported, as nothing takes longer."""
+    from ml.aside import Aside
+
+    # Reading the files is the other two thirds of the work.
+    with Aside(threads=cores() // 3) as aside, ExitStack() as stack:
+        from bot.settings import load_settings
+        from ml.lines.scorer import LineScorer
+
+        if output is LinesFormat.GITHUB:
+            from cli.as_workflow import errors_as_commands
+
+            stack.enter_context(errors_as_commands())
+        yield LineScorer(*load_settings().model_source, aside)
 
 
 def review(
@@ -40,16 +61,16 @@ def review(
     Reviews from the merge base to the head. With neither option: this branch with its
     uncommitted work, or else the last commit.
     """
-    from cli.local import Local
-    from cli.reporting import Reporter
-    from ml.git.revisions import review_range
+    with _scoring(output) as scorer:
+        from cli.local import Local
+        from cli.reporting import Reporter
+        from ml.git.revisions import review_range
 
-    reporter = Reporter(output, all_lines, marked_only, is_review=True)
-    with reporter.errors():
+        reporter = Reporter(output, all_lines, marked_only, is_review=True)
         local = Local(repo)
         start, end = review_range(local.repository, base, head)
         configuration = local.configuration(start)
-        result = local.reviewer(configuration.rules).review(start, end)
+        result = local.reviewer(scorer, configuration.rules).review(start, end)
     gate = configuration.values.review.fail_above if fail_above is None else fail_above
     reporter.finish(result, gate)
 
@@ -70,11 +91,11 @@ def scan(
     ] = None,
 ) -> None:
     """Rank every code line of files as they stand."""
-    from cli.local import Local
-    from cli.reporting import Reporter
+    with _scoring(output) as scorer:
+        from cli.local import Local
+        from cli.reporting import Reporter
 
-    reporter = Reporter(output, all_lines, marked_only, is_review=False)
-    with reporter.errors():
+        reporter = Reporter(output, all_lines, marked_only, is_review=False)
         local = Local(repo)
         repository = local.repository
         on_disk = rev is None and repository.work_tree is not None
@@ -83,7 +104,8 @@ def scan(
         rules = replace(local.configuration(commit).rules, max_comments=0)
         if slips is None:
             slips = bool(paths) and set(map(local.from_root, paths or [])).issuperset(files)
-        result = local.reviewer(rules, seek_slips=slips).scan(commit, files, work_tree=on_disk)
+        reviewer = local.reviewer(scorer, rules, seek_slips=slips)
+        result = reviewer.scan(commit, files, work_tree=on_disk)
     reporter.finish(result, fail_above)
 
 
@@ -105,38 +127,13 @@ def locate(
     """Rank the files that a bug report may concern."""
     if (title is None) == (batch is None) or (batch and body_file):
         raise typer.BadParameter("give --title, with or without --body-file, or else --batch")
-    from cli import as_json, as_text
-    from cli.local import Local
-    from cli.progress import show_progress
-    from ml.datasets import read_rows
-    from ml.issues.index import SearchIndex
-    from ml.issues.report import Report
-    from ml.issues.results import suggestion
-    from ml.progress import silent
+    from ml.aside import Aside
 
-    local = Local(repo)
-    body = body_file.read() if body_file else ""
-    if "\0" in body:
-        raise AnalysisError("the body is not UTF-8 text; if it is UTF-16, save it as UTF-8")
-    rows = read_rows(batch, ("id", "title")) if batch else [{"title": title, "body": body}]
-    commits = [local.repository.resolve(row.get("base_commit") or rev) for row in rows]
+    with Aside(threads=cores()) as aside:
+        from cli.locating import locate_each
 
-    from ml.issues.locator import Locator
-
-    locator = Locator(*local.settings.model_source)
-    index = SearchIndex(local.repository, local.cache, show_progress)
-    progress = show_progress if batch and not sys.stdout.isatty() else silent  # or answers show it
-    for row, commit in progress(zip(rows, commits, strict=True), "Locating", len(rows)):
-        report, settings = Report(row["title"], row.get("body")), local.configuration(commit).values
-        ranked = locator.rank(index, commit, report, settings.ignores)
-        sure = bool(
-            suggestion(ranked, report, settings.triage.threshold, settings.triage.max_files)
-        )
-        if batch or output is Format.JSON:
-            identity = {"id": row["id"]} if batch else {}
-            print(json.dumps(identity | as_json.files(ranked[:top], sure)), flush=True)
-        else:
-            as_text.files(ranked[:top], sure)
+        body = body_file.read() if body_file else ""
+        locate_each(aside, repo, rev, batch or (title or "", body), top, output)
 
 
 @config.command()

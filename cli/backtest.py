@@ -45,6 +45,7 @@ def backtest(
     from ml.lines import backtest as replaying
     from ml.lines.record import summarise
     from ml.lines.results import Result
+    from ml.lines.scorer import LineScorer
 
     with ExitStack() as files:
         # Opened first, so that a path that cannot be written does not waste the replay.
@@ -54,7 +55,7 @@ def backtest(
             else None
             for path in (scores, html)
         )
-        reviewer = local.reviewer(configuration.rules)
+        reviewer = local.reviewer(LineScorer(*local.settings.model_source), configuration.rules)
 
         def write(result: Result) -> None:
             if lines:

@@ -1,22 +1,20 @@
 """A repository on this machine, with the settings, cache and configuration that go with it."""
 
-import gc
 import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bot.settings import load_settings
 from cli.progress import show_progress
+from ml.cores import helpers
 from ml.errors import AnalysisError
 from ml.git.repository import Repository
 from ml.lines.results import Rules
+from ml.lines.reviewer import Reviewer
+from ml.lines.scorer import LineScorer
 from ml.syntax.languages import language_of
 from worker.configuration import Configuration, read_configuration
-
-if TYPE_CHECKING:
-    from ml.lines.reviewer import Reviewer
 
 
 class Local:
@@ -29,15 +27,15 @@ class Local:
         """The work tree's, so that an edit can be tried at once; failing that, the commit's."""
         return read_configuration(self.repository, None if self.repository.work_tree else commit)
 
-    def reviewer(self, rules: Rules, *, seek_slips: bool = True) -> "Reviewer":
-        # torch comes in only now, so that a mistyped revision is reported without the wait.
-        from ml.lines.reviewer import Reviewer
-        from ml.lines.scorer import LineScorer
-
-        scorer = LineScorer(*self.settings.model_source)
-        gc.freeze()  # or each collection during the work would walk all of torch again
+    def reviewer(self, scorer: LineScorer, rules: Rules, *, seek_slips: bool = True) -> Reviewer:
         return Reviewer(
-            self.repository, scorer, self.cache, rules, show_progress, seek_slips=seek_slips
+            self.repository,
+            scorer,
+            self.cache,
+            rules,
+            show_progress,
+            seek_slips=seek_slips,
+            helpers=helpers(),
         )
 
     def source_files(self, commit: str | None, targets: Sequence[Path]) -> list[str]:

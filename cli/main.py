@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -7,6 +9,7 @@ import typer
 
 from bot.errors import ServiceError
 from cli import analysis, backtest, doctor, jobs, models, service
+from ml.cores import YOUNG_OBJECTS
 from ml.errors import AnalysisError
 from ml.text import printable
 
@@ -34,6 +37,9 @@ app.add_typer(jobs.app, name="jobs")
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's arrays here are too small for more
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # a last collection would walk all of torch, for nothing
     try:
         app(prog_name="riskline")
     except (AnalysisError, ServiceError, OSError) as error:

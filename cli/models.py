@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from cli.options import Format, Output
+from ml.cores import cores
 
 
 class Model(StrEnum):
@@ -40,7 +40,7 @@ Work = Annotated[
 ]
 Processes = Annotated[int, Option(min=1, help="Repositories to read at once.")]
 
-_PROCESSES = min(os.cpu_count() or 1, 8)
+_PROCESSES = min(cores(), 8)
 
 
 def train(

@@ -2,12 +2,11 @@
 
 import json
 import sys
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import typer
 
-from cli import as_json, as_sarif, as_text, as_workflow
+from cli import as_json, as_sarif, as_text
 from cli.options import LinesFormat
 from cli.verdicts import Level, judge
 from ml.lines.results import Result
@@ -23,10 +22,6 @@ class Reporter:
     marked_only: bool
     is_review: bool
 
-    def errors(self) -> AbstractContextManager[None]:
-        in_workflow = self.output is LinesFormat.GITHUB
-        return as_workflow.errors_as_commands() if in_workflow else nullcontext()
-
     def finish(self, result: Result, fail_above: float | None) -> None:
         verdicts = judge(result, fail_above)
         shown = [v for v in verdicts if v.level is not Level.LISTED or not self.marked_only]
@@ -38,7 +33,9 @@ class Reporter:
             case LinesFormat.SARIF:
                 print(json.dumps(as_sarif.log(result, shown)))
             case LinesFormat.GITHUB:
-                as_workflow.annotations(result, shown)
+                from cli.as_workflow import annotations  # this brings in much of the App
+
+                annotations(result, shown)
         if failing := sum(verdict.level is Level.FAILING for verdict in verdicts):
             above = f"{counted(failing, 'finding')} above the limit of {fail_above:g}"
             print(f"riskline: {above}", file=sys.stderr)

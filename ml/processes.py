@@ -1,24 +1,39 @@
-"""Work on many repositories at once, one to a process."""
+"""Sharing work among processes."""
 
 import multiprocessing
 import os
-from collections.abc import Callable, Mapping
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from typing import TypeVar
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
 
+from ml.cores import cores, limit_threads
 from ml.errors import AnalysisError
 from ml.progress import Progress
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+
+CAN_FORK = sys.platform == "linux"  # elsewhere the system's own libraries do not survive it
+KILLED = "a helper process has died, perhaps for lack of memory"
+
+_AHEAD = 6  # items for each process; this bounds the memory of results that wait
+
+_work: Callable[[Any], Any]  # of a forked process
 
 
 def in_processes(
     tasks: Mapping[str, Callable[[], T]], label: str, processes: int, progress: Progress
 ) -> dict[str, T]:
     """Each named task's result. The first failure ends the work, and says whose it was."""
-    threads = max((os.cpu_count() or 1) // max(min(processes, len(tasks)), 1), 1)
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _share, (threads,))
-    try:
+    threads = cores() // max(min(processes, len(tasks)), 1)
+    with _pool(processes, "spawn", limit_threads, threads) as pool:
         names = {pool.submit(task): name for name, task in tasks.items()}
         for future in progress(as_completed(names), label, len(names)):
             try:
@@ -26,11 +41,68 @@ def in_processes(
             except AnalysisError as error:
                 raise AnalysisError(f"{names[future]}: {error}") from error
         return {name: future.result() for future, name in names.items()}
+
+
+@contextmanager
+def mapped(work: Callable[[Item], T], items: Iterable[Item], helpers: int) -> Iterator[Iterator[T]]:
+    """Like `map`, but so many forked helpers start on it at once, and keep ahead of the caller.
+
+    They see all that this process holds, and must not use torch, whose threads no fork survives.
+    """
+    waiting = iter(items)
+    if not (first := list(islice(waiting, _AHEAD * helpers * CAN_FORK))):
+        yield map(work, waiting)
+        return
+    with _pool(min(helpers, len(first)), "fork", _become_helper, work) as pool:
+        started = deque(pool.submit(_help, item) for item in first)
+
+        def results() -> Iterator[T]:
+            while started:
+                result = started.popleft().result()
+                started.extend(pool.submit(_help, item) for item in islice(waiting, 1))
+                yield result
+
+        yield results()
+
+
+@contextmanager
+def _pool(
+    processes: int, method: str, start: Callable[[Any], None], argument: object
+) -> Iterator[ProcessPoolExecutor]:
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context(method), start, (argument,))
+    try:
+        yield pool
+    except BrokenProcessPool:
+        raise AnalysisError(KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _share(threads: int) -> None:
-    """Runs before a task is unpickled, and so before torch or numpy has read these."""
-    for library in ("OMP", "OPENBLAS", "RAYON"):
-        os.environ[f"{library}_NUM_THREADS"] = str(threads)
+def _become_helper(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    limit_threads(1)
+    os.nice(5)  # all results pass through one model, which should never wait for a core
+    follow_parent()
+
+
+def _help(item: object) -> Any:
+    return _work(item)
+
+
+def follow_parent() -> None:
+    """For a helper, which has nothing to finish. Ctrl-C is left to the parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with_parent(signal.SIGKILL)
+
+
+def end_with_parent(ending: signal.Signals) -> None:
+    """Even with one that is killed."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os.kill(os.getpid(), ending)
+
+    threading.Thread(target=watch, daemon=True).start()

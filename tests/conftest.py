@@ -32,7 +32,7 @@ def scorer(tmp_path_factory):
     os.environ["RISKLINE_HOME"] = str(tmp_path_factory.mktemp("home"))
     loaded = LineScorer(*Settings().model_source)
     loaded.base.file("config.json")
-    loaded.base.file("tokenizer.json")
+    loaded.load()
     os.environ.update(
         HF_HUB_OFFLINE="1",
         no_proxy="127.0.0.1",

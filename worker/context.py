@@ -62,7 +62,7 @@ class Services:
 
     def load_models(self) -> None:
         """Now, so that the first job need not wait for them."""
-        self.scorer.base.tokenize(["ready"], 1)
+        self.scorer.load()
         self.locator.encoder.encode(["ready"], 16)
         structlog.get_logger().info("worker ready", device=str(self.locator.encoder.device))
 

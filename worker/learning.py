@@ -27,7 +27,7 @@ def learn(context: Context) -> str:
     stored, tip, started = context.stored, mirror.resolve(DEFAULT_BRANCH), now()
     with metrics.stage("index"):
         history = None if mirror.is_shallow else history_at(mirror, tip, context.folder)
-        context.search_index(mirror).tree(tip)
+        context.search_index(mirror).update(tip)
     stored.indexed_commit, stored.indexed_at = tip, now()
     rows.save(context.database, stored)
 

@@ -14,11 +14,14 @@ from bot.hints import Lane
 from bot.logs import start_logging
 from bot.queue import celery_app
 from bot.settings import Settings
+from ml.cores import cores, limit_threads
+from ml.processes import end_with_parent
 from worker import tasks
 from worker.caches import keep_tidy
 
 _SPAWN = multiprocessing.get_context("spawn")
 _RESTART_SECONDS = 2
+_SLOW_KILOBYTES = 350_000
 _SLOW_DRAIN_SECONDS = 20  # indexing can take many minutes, and resumes where it stopped
 
 log = structlog.get_logger()
@@ -70,23 +73,18 @@ def _keep_running(settings: Settings, lane: Lane, count: int, stop: threading.Ev
 
 
 def _run_celery(settings: Settings, lane: Lane, count: int) -> None:
-    def end_with_parent() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
-
     os.setsid()  # so that Ctrl-C reaches the parent alone, which then ends this one in order
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent(signal.SIGTERM)
     start_logging()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Celery announces its shutdown there, as no log
     if lane is Lane.SLOW:
         os.nice(10)
-    # The processes share the cores; more threads than that would only contend.
-    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // count, 1)))
+    limit_threads(cores() // count)  # more would only contend
     os.environ[tasks.LANE_VARIABLE] = lane
     app = celery_app(settings)
     app.conf.update(imports=[tasks.__name__], worker_redirect_stdouts=False)
+    if lane is Lane.SLOW:  # after a calibration or a large index, give the memory back
+        app.conf.worker_max_memory_per_child = _SLOW_KILOBYTES
     app.set_current()
     app.Worker(
         concurrency=count,

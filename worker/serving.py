@@ -1,5 +1,6 @@
 """The three long-running processes: the receiver, the scheduler and the workers' supervisor."""
 
+import gc
 import signal
 import socket
 import sys
@@ -111,6 +112,7 @@ def _run(
     listener: socket.socket | None,
 ) -> None:
     """Until SIGTERM or Ctrl-C, and then until running jobs have finished."""
+    gc.freeze()  # or a collection, walking all that was imported, would hold up an answer
     with running(threads, stop):
         if listener:
             _server(app).run([listener])
@@ -125,9 +127,12 @@ def _server(app: FastAPI) -> uvicorn.Server:
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise SettingsError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _address(host: str, port: int) -> str:

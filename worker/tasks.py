@@ -17,6 +17,7 @@ from bot.hints import Lane
 from bot.logs import start_logging
 from bot.queue import TASK, Queue
 from bot.settings import Settings, load_settings
+from ml.cores import YOUNG_OBJECTS
 
 if TYPE_CHECKING:
     from worker.context import Services
@@ -50,6 +51,7 @@ def _log_our_way(**_: object) -> None:
 @worker_process_init.connect  # type: ignore[untyped-decorator]
 def _warm_up(**_: object) -> None:
     lane = Lane(os.environ[LANE_VARIABLE])
+    gc.set_threshold(YOUNG_OBJECTS)
     if lane is Lane.FAST:  # a slow process may never need the models
         _services().load_models()
         gc.freeze()  # or each collection during a job would walk all of torch again
@@ -85,7 +87,7 @@ def _work(lane: Lane) -> bool:
         try:
             if run_next(_services(), lane):
                 for ready in _services().jobs.ready_lanes():
-                    _queue().wake(ready, unless_woken=True)
+                    _queue().wake(ready)
                 return True
         except SQLAlchemyError as error:  # the lease will lapse, and the sweep takes it from there
             structlog.get_logger().warning("the database is away", error=type(error).__name__)
@@ -100,7 +102,7 @@ def check_models(settings: Settings) -> None:
     from ml.lines.scorer import LineScorer
 
     scorer, locator = LineScorer(*settings.model_source), Locator(*settings.model_source)
+    scorer.load()
     # These are otherwise read at first use, when a failure could no longer stop the start.
-    for base in (scorer.base, locator.encoder.base):
-        base.tokenize(["ready"], 1)
+    locator.encoder.base.tokenize(["ready"], 1)
     locator.encoder.base.file("config.json")

@@ -5,14 +5,16 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx
-from github.Auth import AppAuth
 
 from bot import metrics
 from bot.errors import GoneError, RateLimitedError, RefusedError, SettingsError, UnavailableError
 from bot.settings import Settings
+
+if TYPE_CHECKING:
+    from github.Auth import AppAuth
 
 _HEADERS = {
     "Accept": "application/vnd.github+json",
@@ -20,11 +22,15 @@ _HEADERS = {
     "X-GitHub-Api-Version": "2022-11-28",
 }
 _TOKEN_MARGIN = 35 * 60  # seconds that a cached token must have left: more than any job takes
+_KEEP_ALIVE = 50  # seconds; at the default of 5, nearly every job would open a new connection
+_JWT_REUSE = 60  # seconds, of the 300 that it lasts; signing one takes longer than a call
 # A token, a JWT, and a token as git sends it, in base64 after its user name.
 _SECRETS = re.compile(r"(ghs_|eyJ|eC1hY2Nlc3MtdG9rZW46)[\w.+/=-]{36,}")
 
 
-def app_auth(settings: Settings) -> AppAuth:
+def app_auth(settings: Settings) -> "AppAuth":
+    from github.Auth import AppAuth  # 20 MB, which a receiver alone has no use for
+
     if not (settings.app_id and settings.private_key):
         raise SettingsError(f"set {', '.join(settings.missing_credentials())}")
     # A key in an environment file often has its line breaks written as \n.
@@ -51,15 +57,19 @@ class GitHubApp:
             base_url=settings.github_api_url,
             headers=_HEADERS,
             timeout=settings.github_timeout,
+            limits=httpx.Limits(keepalive_expiry=_KEEP_ALIVE),
             follow_redirects=True,
             event_hooks={"request": [self._stay_on_host]},
         )
         self._tokens: dict[tuple[int, int], tuple[str, float]] = {}
+        self._signed = 0.0, ""
         self.write_spacing = write_spacing  # seconds; GitHub asks for one between writes
 
     @property
     def jwt(self) -> str:
-        return self._auth.token
+        if not 0 <= time.time() - self._signed[0] < _JWT_REUSE:
+            self._signed = time.time(), self._auth.token
+        return self._signed[1]
 
     @cached_property
     def about(self) -> dict[str, Any]:

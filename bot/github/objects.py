@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-FULL_NAME = r"^[\w-][\w.-]{0,99}/[\w.-]{1,100}$"
+# In ASCII, as on GitHub. With \w, which is all of Unicode, it compiles to 25 MB.
+FULL_NAME = r"^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,99}/[A-Za-z0-9_.-]{1,100}$"
 SHA = r"^[0-9a-f]{40,64}$"
 _HUNK_HEADER = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 

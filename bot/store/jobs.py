@@ -1,10 +1,12 @@
 """A job's life: stored, claimed under a lease, then finished, put off or given up."""
 
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
-from typing import Any
+from itertools import repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Engine, Select, func, insert, select, update
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
@@ -24,6 +26,12 @@ class Claim:
     attempt: int  # from 1
     hint: Hint
     delivery: str | None
+
+
+class Arrival(NamedTuple):
+    guid: str
+    event: str
+    hints: Sequence[Hint]
 
 
 def _in(seconds: float) -> datetime:
@@ -56,8 +64,9 @@ def _held(claim: Claim) -> ColumnElement[bool]:
     return (Job.id == claim.id) & (Job.state == State.RUNNING) & (Job.holder == claim.holder)
 
 
-def _insert(connection: Connection, hints: Sequence[Hint], delivery: str | None = None) -> None:
-    rows = [asdict(h) | {"lane": h.kind.lane, "lock": h.lock, "delivery": delivery} for h in hints]
+def _insert(connection: Connection, hints: Iterable[tuple[Hint, str | None]]) -> None:
+    """Each hint with its delivery, if it has one."""
+    rows = [vars(h) | {"lane": h.kind.lane, "lock": h.lock, "delivery": guid} for h, guid in hints]
     if rows:
         connection.execute(insert(Job), rows)
 
@@ -77,16 +86,29 @@ class Jobs:
     def store(self, guid: str, event: str, hints: Sequence[Hint]) -> bool:
         """Whether there is now work to do. A redelivery makes work only of a job that failed."""
         try:
-            with self._engine.begin() as connection:
-                connection.execute(insert(Delivery), {"guid": guid, "event": event})
-                _insert(connection, hints, guid)
+            self._store([Arrival(guid, event, hints)])
         except IntegrityError:
             return bool(self._retry(Job.delivery == guid))
         return bool(hints)
 
+    def store_all(self, arrivals: Sequence[Arrival]) -> list[bool]:
+        """The same for many, in one transaction unless a redelivery is among them."""
+        try:
+            self._store(arrivals)
+        except IntegrityError:
+            return [self.store(*arrival) for arrival in arrivals]
+        return [bool(arrival.hints) for arrival in arrivals]
+
+    def _store(self, arrivals: Sequence[Arrival]) -> None:
+        deliveries = [{"guid": guid, "event": event} for guid, event, _ in arrivals]
+        with self._engine.begin() as connection:
+            # In one order, or two receivers that are sent the same ones could deadlock.
+            connection.execute(insert(Delivery), sorted(deliveries, key=itemgetter("guid")))
+            _insert(connection, ((hint, a.guid) for a in arrivals for hint in a.hints))
+
     def add(self, *hints: Hint) -> None:
         with self._engine.begin() as connection:
-            _insert(connection, hints)
+            _insert(connection, zip(hints, repeat(None)))
 
     def ready_lanes(self) -> set[Lane]:
         with self._engine.connect() as connection:
@@ -157,7 +179,7 @@ class Jobs:
         ending = update(Job).values(state=state, outcome=outcome, finished_at=now())
         with self._engine.begin() as connection:
             if connection.execute(ending.where(_held(claim))).rowcount:
-                _insert(connection, then)
+                _insert(connection, zip(then, repeat(None)))
 
     def put_off(self, claim: Claim, seconds: float, why: str, *, rate_limit: bool = False) -> None:
         """The wait is kept here, so that it holds no worker.

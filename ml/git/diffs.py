@@ -160,6 +160,13 @@ def _too_large(
     return large
 
 
+def new_blobs(repository: Repository, base: str, head: str) -> dict[str, str]:
+    """The part of the head's `Repository.tree` that is not in the base's."""
+    fields = repository.run(*_comparison(base, head), "--raw", "-z", "--no-renames").split(b"\0")
+    entries = zip(map(bytes.split, fields[:-1:2]), fields[1::2], strict=True)
+    return {os.fsdecode(path): e[3].decode() for e, path in entries if e[1] in REGULAR_MODES}
+
+
 def changed_paths(repository: Repository, base: str, head: str | None) -> list[str]:
     """Every path that is new or has new content, of whatever kind, without reading any blob."""
     options = ("--raw", "-z", "--no-renames", "--diff-filter=d", "--")

@@ -12,16 +12,12 @@ from numpy.typing import NDArray
 
 WORD_SLOTS = 1 << 17
 
-find_words = re.compile(rb"[A-Za-z_]\w{2,}").findall
+find_words = re.compile(rb"[A-Za-z_]\w{2,}+").findall
 _TOKEN = re.compile(rb"\w+|[^\w\s(),;:{}'\"\\]")
 
 
-def slot_of(word: bytes) -> int:
-    return zlib.crc32(word) % WORD_SLOTS
-
-
 def slots_of(text: bytes) -> set[int]:
-    return set(map(slot_of, set(find_words(text))))
+    return {zlib.crc32(word) % WORD_SLOTS for word in set(find_words(text))}
 
 
 def tokens_of(text: bytes) -> list[bytes]:
@@ -44,9 +40,9 @@ class Words:
 
     @classmethod
     def of(cls, texts: Sequence[bytes]) -> "Words":
-        found = [dict.fromkeys(find_words(text)) for text in texts]
+        found = list(map(dict.fromkeys, map(find_words, texts)))
         words = list(chain.from_iterable(found))
-        slots = np.fromiter(map(slot_of, words), np.int64, len(words))
+        slots = np.fromiter(map(zlib.crc32, words), np.int64, len(words)) % WORD_SLOTS
         counts = np.fromiter(map(len, found), np.int64, len(found))
         return cls(words, slots, np.repeat(np.arange(len(found)), counts), counts)
 

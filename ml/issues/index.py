@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ml.cache import Cache
+from ml.files import replacing
 from ml.git.commits import read_commits, touched_paths
+from ml.git.diffs import new_blobs
 from ml.git.repository import Repository
 from ml.history.fixes import sounds_like_fix
 from ml.issues.outline import Import, bases_in, imports_in, literal_runs
@@ -98,10 +101,23 @@ class SearchIndex:
     def __init__(self, repository: Repository, folder: Path, progress: Progress = silent) -> None:
         self.repository, self.progress = repository, progress
         self.cache = Cache(folder / _FORMAT)
+        self._updated = folder / f"{_FORMAT}.commit"
         self._files: dict[tuple[str, str], IndexedFile] = {}
         self._commits: dict[str, PastCommit] = {}
         self._outlines: dict[str, Outline] = {}
         self._tree: Tree | None = None
+
+    def update(self, commit: str) -> None:
+        """Put on disk what a report at this commit will need, reading only what is new."""
+        repository = self.repository
+        was = self._updated.read_text(errors="replace") if self._updated.exists() else ""
+        last = repository.find(was) if re.fullmatch("[0-9a-f]+", was) else None
+        blobs = new_blobs(repository, last, commit) if last else repository.tree(commit)
+        keys = [_key(path, blob) for path, blob in blobs.items() if _is_indexed(path)]
+        self.cache.get("file", keys, self._index_files)
+        self.cache.get("commit", self._latest(commit, last), self._index_commits)
+        with replacing(self._updated) as scratch:
+            scratch.write_text(commit)
 
     def tree(self, commit: str) -> Tree:
         if self._tree is None or self._tree.commit != commit:
@@ -168,12 +184,7 @@ class SearchIndex:
 
     def commits(self, commit: str) -> list[PastCommit]:
         """The latest commits that lead to this one, newest first."""
-        if self.repository.is_shallow:
-            return []
-        listed = self.repository.run(
-            "rev-list", "--first-parent", f"-n{_PAST_COMMITS}", commit, "--"
-        )
-        shas = listed.decode().split()
+        shas = self._latest(commit)
         new = [sha for sha in shas if sha not in self._commits]
         packed = self.cache.get("commit", new, self._index_commits)
         for sha, record in zip(new, packed, strict=True):
@@ -181,6 +192,13 @@ class SearchIndex:
             self._commits[sha] = PastCommit(sha, title, paths, terms, is_fix)
         self._commits = {sha: self._commits[sha] for sha in shas}
         return list(self._commits.values())
+
+    def _latest(self, commit: str, after: str | None = None) -> list[str]:
+        if self.repository.is_shallow:
+            return []
+        span = f"{after}..{commit}" if after else commit
+        listed = self.repository.run("rev-list", "--first-parent", f"-n{_PAST_COMMITS}", span, "--")
+        return listed.decode().split()
 
     def _index_commits(self, shas: list[str]) -> Iterator[bytes]:
         commits = read_commits(self.repository, shas)

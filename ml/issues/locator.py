@@ -18,9 +18,10 @@ from ml.issues.results import RankedFile, Symbol
 from ml.issues.retrieval import Candidate, Pool, retrieve
 from ml.issues.sgattention import Query, SgAttention
 from ml.issues.terms import Numbers
+from ml.neural.cards import SHIPPED, loading, open_card
 from ml.neural.devices import choose_device
 from ml.neural.encoder import TextEncoder
-from ml.neural.weights import SHIPPED, loading, open_card, restore
+from ml.neural.weights import restore, trained_table
 
 FULL = "full_model"
 RETRIEVAL = "retrieval_alone"
@@ -59,7 +60,8 @@ class Locator:
     ) -> None:
         folder = folder or SHIPPED
         with loading(f"sgAttention from {folder}"):
-            card, base_model, table = open_card(folder, "sgattention", base, FEATURES)
+            card, base_model = open_card(folder, "sgattention", base, FEATURES)
+            table = trained_table(card, base_model)
             self.scale, self.shift = card["calibration"]["scale"], card["calibration"]["shift"]
             self.model = IssueModel(SgAttentionConfig(**card["config"]), table, card["ablations"])
             restore(self.model, folder, "sgattention")
@@ -76,7 +78,10 @@ class Locator:
     ) -> list[RankedFile]:
         """Every source file at a commit, likeliest first."""
         pool = retrieve(index, commit, report, ignores, earlier)
-        return self.rerank(index, pool, report, [FULL])[FULL] if pool else []
+        return self.ranked(index, pool, report) if pool else []
+
+    def ranked(self, index: SearchIndex, pool: Pool, report: Report) -> list[RankedFile]:
+        return self.rerank(index, pool, report, [FULL])[FULL]
 
     @torch.inference_mode()
     def rerank(

@@ -1,34 +1,27 @@
 """Bugsplorer (Mahbub and Rahman, SCAM 2023): a transformer over tokens, then one over lines."""
 
-from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ml.lines.config import BugsplorerConfig
 from ml.lines.rows import FEATURES, HISTORY_COLUMNS, Role
-from ml.neural.base import Tokens
-from ml.neural.devices import fast_precision
+from ml.lines.windows import Batch, Table
+from ml.neural.base import BaseModel, Tokens
+from ml.neural.cards import Card, loading
+from ml.neural.devices import choose_device, fast_precision, within_memory
 from ml.neural.layers import Encoder, Standardise, TokenEmbedding, tensor_for
 from ml.neural.packing import Packing
+from ml.neural.weights import restore, trained_table
 from ml.slips.head import SlipHead
 from ml.syntax.flow import Kind
 
 _DIRECT_SHARE = 0.3
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Windows of rows, laid end to end."""
-
-    tokens: Tokens  # of the texts
-    texts: NDArray[Any]  # [rows]: which text each row has; equal lines may share one
-    roles: NDArray[Any]
-    kinds: NDArray[Any]
-    features: NDArray[Any]  # [rows, FEATURES]
-    window_lengths: NDArray[Any]
+# On a CPU a batch should fit the processor's cache; a GPU needs more to be kept busy.
+_BATCH_ROWS = {"cpu": 2048, "cuda": 16_384}
 
 
 class LineEncoder(nn.Module):
@@ -102,3 +95,24 @@ class Bugsplorer(nn.Module):
         return torch.empty_like(logits).index_copy(0, order, logits), self.direct(features).squeeze(
             1
         )
+
+    @torch.inference_mode()
+    def logits(self, table: Table, hide_history: bool = False) -> NDArray[np.float32]:
+        """One for each row."""
+        windows, logits = table.windows, np.zeros(len(table.roles), np.float32)
+
+        def score(chosen: NDArray[np.int64]) -> NDArray[np.float32]:
+            return self(table.batch(chosen, hide_history)).cpu().numpy()
+
+        by_length = np.argsort(windows.lengths, kind="stable")
+        for chosen in windows.batches(by_length, _BATCH_ROWS[self.head.weight.device.type]):
+            rows, own = windows.rows(chosen)
+            logits[rows[own]] = np.concatenate(list(within_memory(score, chosen)))[own]
+        return logits
+
+
+def trained(folder: Path, card: Card, base: BaseModel, device: str) -> Bugsplorer:
+    with loading(f"Bugsplorer from {folder}"):
+        model = Bugsplorer(BugsplorerConfig(**card["config"]), trained_table(card, base))
+        restore(model, folder, "bugsplorer")
+        return model.to(choose_device(device))

@@ -10,6 +10,7 @@ from ml.lines.precedents import Place
 from ml.lines.results import Finding, Rules
 from ml.lines.scoring import Range
 from ml.paths import Purpose, purpose_of
+from ml.slips.explanations import explain_slip
 from ml.syntax.source import parse
 
 _NEAR = 5  # lines; a second comment as close as this would only say the same again
@@ -70,7 +71,7 @@ def _finding(candidate: Range, change: Change | None, view: HistoryView | None) 
     source = parse(subject.file.name, subject.content)
     assert source is not None
     if suspect:
-        reasons, advice, is_specific = suspect.reasons, suspect.advice, True
+        (reasons, advice), is_specific = explain_slip(source, suspect.site, suspect.option), True
     else:
         function = source.function_by_line[candidate.peak]
         place = Place(subject.file, source, lines, function, change, view)

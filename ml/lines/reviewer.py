@@ -1,7 +1,9 @@
 """Reviewing a change, and scanning standing files: the one path that every caller takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from ml.git.commits import Commit, read_commits
@@ -12,19 +14,22 @@ from ml.history.index import History
 from ml.history.snapshots import history_at
 from ml.lines.change import Change
 from ml.lines.findings import choose_findings
+from ml.lines.lots import Prepared, in_lots, prepare
 from ml.lines.ranges import mode_of
-from ml.lines.results import Result, Rules, Skipped
+from ml.lines.results import FileScores, Result, Rules, Skipped
 from ml.lines.rows import Rows, changed_rows, standing_rows
 from ml.lines.scorer import LineScorer
-from ml.lines.scoring import Subject, score_files
-from ml.paths import TOO_LARGE, Purpose, is_authored, purpose_of, unreadable_because
+from ml.lines.scoring import Range, score_lot
+from ml.paths import TOO_LARGE, Purpose, is_authored, purpose_of
+from ml.processes import mapped
 from ml.progress import Progress, silent
 from ml.syntax.languages import LANGUAGES, SOURCE_PATTERNS, language_of
-from ml.syntax.source import Source, parse
+from ml.syntax.source import Source
 
 MAX_ADDED_LINES = 100_000  # in one review
 MAX_FILES = 5000  # likewise
 
+_LOTS_TO_SHARE = 4  # fewer are read in the time that the model takes to load
 _NOT_PARSED = f"not {' or '.join(language.name for language in LANGUAGES.values())}"
 
 
@@ -37,6 +42,7 @@ class Reviewer:
     progress: Progress = silent
     use_history: bool = True
     seek_slips: bool = True
+    helpers: int = 0  # the most processes to fork, to read many files at once
 
     def review(self, base: str | None, head: str | None, title: str | None = None) -> Result:
         """Score what `head`, or the work tree, adds to its ancestor `base`, or to nothing."""
@@ -84,12 +90,11 @@ class Reviewer:
                 wanted.append(file)
                 total += file.added
         view = HistoryView(history, last.time, last.author) if history else None
-        context = self.scorer.config.context
-        described = (
-            self._subject(file, content, source, changed_rows(source, file, change, view, context))
-            for file, content, source in self._read(wanted, head is None, left_out)
+        describe = partial(
+            changed_rows, change=change, history=view, context=self.scorer.config.context
         )
-        return self._result(described, change, view, base, head, left_out)
+        result = self._score(wanted, describe, head is None, change, view, left_out)
+        return replace(result, base=base, head=head)
 
     def scan(self, commit: str | None, paths: Sequence[str], *, work_tree: bool) -> Result:
         """Score every code line of the given files, at a commit or as they stand on disk."""
@@ -108,14 +113,13 @@ class Reviewer:
         history = self._history(commit) if wanted else None
         now = history.commits["time"][-1] if history else 0
         view = HistoryView(history, now, "") if history else None
-        described = (
-            self._subject(
-                file, content, source, standing_rows(source, file, range(len(source.lines)), view)
-            )
-            for file, content, source in self._read(wanted, work_tree, skipped)
-        )
         head = None if work_tree and (edits or not commit) else commit
-        return self._result(described, None, view, commit, head, skipped)
+
+        def describe(source: Source, file: FileDiff) -> Rows:
+            return standing_rows(source, file, range(len(source.lines)), view)
+
+        result = self._score(wanted, describe, work_tree, None, view, skipped)
+        return replace(result, base=commit, head=head)
 
     def _history(self, commit: str | None) -> History | None:
         if commit is None or self.repository.is_shallow or not self.use_history:
@@ -133,46 +137,39 @@ class Reviewer:
             return TOO_LARGE
         return None if file.is_regular else "not a regular file"
 
-    def _read(
-        self, files: list[FileDiff], work_tree: bool, skipped: list[Skipped]
-    ) -> Iterator[tuple[FileDiff, bytes, Source]]:
-        """Parse each file, or add it to `skipped`."""
-        contents = (
-            map(self.repository.read_work_file, (file.name for file in files))
-            if work_tree
-            else self.repository.blobs(file.blob for file in files)
-        )
-        pairs = zip(files, contents, strict=True)
-        for file, content in self.progress(pairs, "Scoring", len(files)):
-            if content is None:
-                skipped.append(Skipped(file.name, "not a regular file"))
-            elif reason := unreadable_because(content):
-                skipped.append(Skipped(file.name, reason))
-            elif source := parse(file.name, content):
-                yield file, content, source
-                skipped += (Skipped(file.name, reason) for reason in source.limits_passed)
-
-    def _subject(
-        self, file: FileDiff, content: bytes, source: Source, rows: Rows
-    ) -> tuple[Subject, Rows]:
-        if not self.seek_slips:
-            return Subject(file, content), rows
-        return Subject(
-            file, content, *self.scorer.slips.find(source, rows.lines[rows.scored])
-        ), rows
-
-    def _result(
+    def _score(
         self,
-        described: Iterable[tuple[Subject, Rows]],
+        wanted: list[FileDiff],
+        describe: Callable[[Source, FileDiff], Rows],
+        work_tree: bool,
         change: Change | None,
         view: HistoryView | None,
-        base: str | None,
-        head: str | None,
         skipped: list[Skipped],
     ) -> Result:
-        calibration = self.scorer.calibrations[mode_of(diff=bool(change), history=bool(view))]
-        files, ranges = score_files(described, self.scorer, calibration.shifted(self.rules.shift))
-        findings = choose_findings(ranges, self.rules, change, view)
-        return Result(
-            base, head, findings, sorted(skipped, key=lambda s: s.path), files, bool(view)
+        """The result names no commits yet."""
+        scorer, repository = self.scorer, self.repository
+        contents = (
+            map(repository.read_work_file, (file.name for file in wanted))
+            if work_tree
+            else repository.blobs(file.blob for file in wanted)
         )
+        work = partial(prepare, describe=describe, scorer=scorer, seek_slips=self.seek_slips)
+        lots = in_lots(zip(wanted, contents, strict=True))
+        calibration = scorer.calibrations[mode_of(diff=bool(change), history=bool(view))]
+        calibration, files, ranges = calibration.shifted(self.rules.shift), [], []
+
+        def scored(prepared: Iterable[Prepared]) -> Iterator[tuple[FileScores, list[Range]]]:
+            for lot in prepared:
+                skipped.extend(lot.skipped)
+                yield from score_lot(lot, scorer, calibration)
+
+        first = list(islice(lots, _LOTS_TO_SHARE))
+        with mapped(
+            work, chain(first, lots), self.helpers * (len(first) == _LOTS_TO_SHARE)
+        ) as prepared:
+            for file, own in self.progress(scored(prepared), "Scoring", len(wanted)):
+                files.append(file)
+                ranges += own
+        findings = choose_findings(ranges, self.rules, change, view)
+        skipped.sort(key=lambda file: file.path)
+        return Result(None, None, findings, skipped, files, bool(view))

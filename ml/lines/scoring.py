@@ -1,31 +1,17 @@
-"""From described files to scores for their lines, and ranges that could become findings."""
+"""From prepared files to scores for their lines, and ranges that could become findings."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.git.diffs import FileDiff
-from ml.lines.precedents import may_have_precedent
+from ml.lines.lots import Prepared, Subject
 from ml.lines.ranges import Calibration, merge_lines
 from ml.lines.results import FileScores
-from ml.lines.rows import Rows
+from ml.lines.rows import Role
 from ml.lines.scorer import LineScorer
 from ml.slips.finder import Suspect
-
-_ROWS_AT_ONCE = 30_000  # bounds the memory of a large scan
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """A file to score."""
-
-    file: FileDiff  # against the commit that the history ends at
-    content: bytes
-    slips: NDArray[np.float64] | None = None  # for each scored line
-    suspects: list[Suspect] = field(default_factory=list)
 
 
 class Range(NamedTuple):
@@ -37,39 +23,33 @@ class Range(NamedTuple):
     suspect: Suspect | None = None  # for a slip
 
 
-def score_files(
-    described: Iterable[tuple[Subject, Rows]], scorer: LineScorer, calibration: Calibration
-) -> tuple[list[FileScores], list[Range]]:
-    files, ranges = [], []
-    for chunk in _chunks(described):
-        all_logits = scorer.logits([rows for _, rows in chunk])
-        for (subject, rows), logits in zip(chunk, all_logits, strict=True):
-            scored = rows.scored
-            lines, scores = rows.lines[scored], calibration.line_scores(logits[scored])
-            lengths = np.fromiter(map(len, rows.texts), np.int64)[scored]
-            files.append(FileScores(subject.file.name, lines + 1, scores, lengths, subject.slips))
-            parts = list(merge_lines(lines, rows.groups[scored], scores))
-            probabilities = calibration.range_probabilities(scores, parts).tolist()
-            precedent = may_have_precedent(rows.features)[scored].tolist()
-            for part, probability in zip(parts, probabilities, strict=True):
-                own = lines[part].tolist()
-                peak, span = own[scores[part].argmax()], range(own[0], own[-1] + 1)
-                ranges.append(Range(subject, span, peak, probability, any(precedent[part])))
-            ranges += [
-                Range(subject, range(s.line, s.line + 1), s.line, s.probability, suspect=s)
-                for s in subject.suspects
-            ]
-    return files, ranges
+def score_lot(
+    lot: Prepared, scorer: LineScorer, calibration: Calibration
+) -> Iterator[tuple[FileScores, list[Range]]]:
+    if lot.table is None:
+        return
+    logits = scorer.logits(lot.table)[lot.table.roles >= Role.ADDED]
+    ends = np.cumsum([len(subject.lines) for subject in lot.subjects])
+    all_scores = np.split(calibration.line_scores(logits), ends[:-1])
+    unsought: Sequence[tuple[NDArray[np.float64] | None, list[Suspect]]] = [(None, [])] * len(ends)
+    all_slips = scorer.slips.judge(lot.sites) if lot.sites else unsought
+    for subject, scores, (slips, suspects) in zip(lot.subjects, all_scores, all_slips, strict=True):
+        ranges = list(_risks(subject, scores, calibration))
+        ranges += [
+            Range(subject, range(s.line, s.line + 1), s.line, s.probability, suspect=s)
+            for s in suspects
+        ]
+        name = subject.file.name
+        yield FileScores(name, subject.lines + 1, scores, subject.lengths, slips), ranges
 
 
-def _chunks(described: Iterable[tuple[Subject, Rows]]) -> Iterator[list[tuple[Subject, Rows]]]:
-    chunk, size = [], 0
-    for subject, rows in described:
-        if rows.scored.any():
-            chunk.append((subject, rows))
-            size += len(rows.texts)
-        if size >= _ROWS_AT_ONCE:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+def _risks(
+    subject: Subject, scores: NDArray[np.float64], calibration: Calibration
+) -> Iterator[Range]:
+    parts = list(merge_lines(subject.lines, subject.groups, scores))
+    probabilities = calibration.range_probabilities(scores, parts).tolist()
+    lines, precedent = subject.lines.tolist(), subject.may_have_precedent.tolist()
+    for part, probability in zip(parts, probabilities, strict=True):
+        own = lines[part]
+        peak, span = own[scores[part].argmax()], range(own[0], own[-1] + 1)
+        yield Range(subject, span, peak, probability, any(precedent[part]))

@@ -5,18 +5,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ml.arrays import spans, starts_of
-from ml.lines.bugsplorer import Batch, Bugsplorer
 from ml.lines.config import BugsplorerConfig
 from ml.lines.rows import HISTORY_COLUMNS
 from ml.neural.base import Tokens
-from ml.neural.devices import within_memory
 
-# On a CPU a batch should fit the processor's cache; a GPU needs more to be kept busy.
-_BATCH_ROWS = {"cpu": 1024, "cuda": 16_384}
+
+@dataclass(frozen=True)
+class Batch:
+    """Windows of rows, laid end to end."""
+
+    tokens: Tokens  # of the texts
+    texts: NDArray[Any]  # [rows]: which text each row has; equal lines may share one
+    roles: NDArray[Any]
+    kinds: NDArray[Any]
+    features: NDArray[Any]  # [rows, FEATURES]
+    window_lengths: NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -86,18 +92,3 @@ class Table:
         ] = 0
         tokens = Tokens(ids, token_counts)
         return Batch(tokens, texts, self.roles[rows], self.kinds[rows], features, lengths)
-
-
-@torch.inference_mode()
-def logits_of(model: Bugsplorer, table: Table, hide_history: bool = False) -> NDArray[np.float32]:
-    """One logit for each row."""
-    windows, logits = table.windows, np.zeros(len(table.roles), np.float32)
-
-    def score(chosen: NDArray[np.int64]) -> NDArray[np.float32]:
-        return np.asarray(model(table.batch(chosen, hide_history)).cpu().numpy())
-
-    by_length = np.argsort(windows.lengths, kind="stable")
-    for chosen in windows.batches(by_length, _BATCH_ROWS[model.head.weight.device.type]):
-        rows, own = windows.rows(chosen)
-        logits[rows[own]] = np.concatenate(list(within_memory(score, chosen)))[own]
-    return logits

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ml.errors import ModelError
+from ml.neural.pieces import Pieces
 
 DEFAULT_BASE = "ibm-granite/granite-embedding-small-english-r2"
 # The shipped weights fit this revision only.
@@ -36,9 +37,14 @@ class BaseModel:
             if not (path := Path(self.name, name)).is_file():
                 raise ModelError(f"the base model's folder {self.name} has no {name}")
             return path
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        # By the cache's documented layout, since the hub's client is slow to import.
+        revision, folder = _REVISIONS.get(self.name), f"models--{self.name.replace('/', '--')}"
+        if revision and (path := Path(HF_HUB_CACHE, folder, "snapshots", revision, name)).is_file():
+            return path
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        revision = _REVISIONS.get(self.name)
         try:
             # Asked first, because the downloader may call the hub even for a cached file.
             cached = try_to_load_from_cache(self.name, name, revision=revision)
@@ -54,22 +60,31 @@ class BaseModel:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        path = self.file("tokenizer.json")
-        try:
-            tokenizer = Tokenizer.from_file(str(path))
-        except Exception as error:  # tokenizers raises nothing more specific
-            raise ModelError(f"cannot read {path}: {error}") from error
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        return tokenizer
+        return _read_tokenizer(self.file("tokenizer.json"))
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        return Pieces(self.tokenizer)
 
     def tokenize(self, texts: Sequence[str], limit: int, *, special: bool = False) -> Tokens:
         """Each text alone, cut to `limit` tokens, and never empty."""
-        encoded = self.tokenizer.encode_batch_fast(
-            [f" {text}" for text in texts], add_special_tokens=special
-        )
-        whole = (encoding.ids or [0] for encoding in encoded)
+        spaced = [f" {text}" for text in texts]
+        if special:
+            whole = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(spaced)]
+        else:
+            whole = self._pieces.ids(spaced)
         # The closing special token stays, as the base model expects.
-        ids = [t[: limit - 1] + t[-1:] if special and len(t) > limit else t[:limit] for t in whole]
+        ids = [t[: limit - special] + t[-1:] * special if t[limit:] else t or [0] for t in whole]
         lengths = np.fromiter(map(len, ids), np.int64, len(ids))
         return Tokens(np.fromiter(chain.from_iterable(ids), np.int32), lengths)
+
+
+@lru_cache(maxsize=1)  # both models use the same
+def _read_tokenizer(path: Path) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # tokenizers raises nothing more specific
+        raise ModelError(f"cannot read {path}: {error}") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ml.neural.base import BaseModel
+from ml.neural.cards import loading
 from ml.neural.devices import has_bf16, within_memory
 from ml.neural.modernbert import ModernBert, is_plain_modernbert
 from ml.neural.packing import Packing
-from ml.neural.weights import base_tensors, loading
+from ml.neural.weights import base_tensors
 
 _BATCH_TOKENS = 4096
 
@@ -30,11 +31,9 @@ class TextEncoder:
             config = json.loads(self.base.file("config.json").read_text())
             if not is_plain_modernbert(config):
                 return self._from_transformers(dtype)
-            tensors = base_tensors(self.base)
-            model = ModernBert(config, {k: v.to(self.device, dtype) for k, v in tensors.items()})
-            model(
-                torch.zeros((1, 1), dtype=torch.long, device=self.device)
-            )  # is every weight there?
+            model = ModernBert(config, base_tensors(self.base), self.device, dtype)
+            # This fails unless every weight is there.
+            model(torch.zeros((1, 1), dtype=torch.long, device=self.device))
             return model
 
     def _from_transformers(self, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:

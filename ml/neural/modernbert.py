@@ -23,15 +23,24 @@ def is_plain_modernbert(config: Mapping[str, Any]) -> bool:
 
 
 class ModernBert:
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> None:
-        self._config = config
-        self._weights = {name.removeprefix("model."): value for name, value in weights.items()}
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        weights: Mapping[str, Tensor],
+        device: torch.device,
+        dtype: torch.dtype,
+    ) -> None:
+        named = {name.removeprefix("model."): value for name, value in weights.items()}
+        # The token table is two fifths of the model, and little of it is read: it stays as stored.
+        self._table = named.pop("embeddings.tok_embeddings.weight").to(device)
+        self._weights = {name: value.to(device, dtype) for name, value in named.items()}
+        self._config, self._dtype = config, dtype
 
     def __call__(self, ids: Tensor) -> Tensor:
         """[texts, tokens] to [texts, width]."""
         config, places = self._config, torch.arange(ids.shape[1], device=ids.device)
         nearby = (places[:, None] - places).abs() <= config["local_attention"] // 2
-        x = self._norm(self._weights["embeddings.tok_embeddings.weight"][ids], "embeddings.norm")
+        x = self._norm(self._table[ids].to(self._dtype), "embeddings.norm")
         for number in range(config["num_hidden_layers"]):
             layer = f"layers.{number}"
             is_local = number % config["global_attn_every_n_layers"] > 0

@@ -1,28 +1,25 @@
-"""Trained weights on disk: a safetensors file, and a card in JSON that says what it holds."""
+"""Trained weights on disk: a safetensors file beside its card."""
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ml.errors import ModelError
 from ml.files import replacing
 from ml.neural.base import BaseModel
+from ml.neural.cards import Card, loading
 
-SHIPPED = Path(__file__).parents[1] / "weights"
-
-Card = dict[str, Any]
+_mapped = lru_cache(maxsize=1)(load_file)  # once, for both models
 
 
 def base_tensors(base: BaseModel) -> dict[str, Tensor]:
     with loading(f"the base model {base.name}"):
-        return load_file(base.file("model.safetensors"))
+        return _mapped(base.file("model.safetensors"))
 
 
 def token_table(base: BaseModel) -> Tensor:
@@ -36,14 +33,6 @@ def _fingerprint(table: Tensor) -> str:
     return hashlib.sha256(table[::101].float().numpy().tobytes()).hexdigest()[:16]
 
 
-@contextmanager
-def loading(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise ModelError(f"cannot load {what}: {error}") from error
-
-
 def save_model(
     folder: Path, name: str, model: nn.Module, base: BaseModel, features: Sequence[str], card: Card
 ) -> None:
@@ -55,20 +44,14 @@ def save_model(
         scratch.write_text(json.dumps({**identity, **card, "features": features}, indent=1) + "\n")
 
 
-def open_card(
-    folder: Path, name: str, base_name: str | None, features: Sequence[str]
-) -> tuple[Card, BaseModel, Tensor]:
-    """A model's card, and the base model and token table that it was trained with."""
-    card = json.loads((folder / f"{name}.json").read_text())
-    if card["features"] != list(features):
-        raise ModelError(f"{folder / name} was trained on other features: train it again")
-    base = BaseModel(base_name or card["base"])
+def trained_table(card: Card, base: BaseModel) -> Tensor:
+    """The base model's token table, which must be the one that the weights were trained with."""
     table = token_table(base)
     if _fingerprint(table) != card["base_fingerprint"]:
         raise ModelError(
-            f"{name} was trained with {card['base']}, and {base.name} is not that model"
+            f"the weights were trained with {card['base']}, and {base.name} is not that model"
         )
-    return card, base, table
+    return table
 
 
 def restore(model: nn.Module, folder: Path, name: str) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from ml.reasons import Code, Reason
 from ml.slips.kinds import Choice, Slip
 from ml.slips.reader import Located, Reader
+from ml.slips.sites import Site
+from ml.syntax.source import Source
 
 _OPENINGS = {
     Slip.FLIPPED_COMPARISON: "The comparison may be flipped",
@@ -27,9 +29,11 @@ def _code(text: bytes) -> Code:
     return Code(text.strip().decode(errors="replace"))
 
 
-def explain_slip(reader: Reader, located: Located, option: int) -> tuple[list[Reason], Reason]:
+def explain_slip(source: Source, site: Site, option: int) -> tuple[list[Reason], Reason]:
     """The suspect token and any supporting facts; and what to check."""
-    site, code = located.site, reader.source.code
+    reader, code = Reader(source), source.code
+    located = reader.locate(site)
+    assert located is not None
     before = after = b""  # an option that may be empty is shown with its operand
     if site.choice is Choice.NEGATION:
         after = code[site.end : site.subject].partition(b"\n")[0]

@@ -1,22 +1,21 @@
-"""Looking for slips in some lines of a file."""
+"""From the slip head's opinion of each site to a probability for each line, and suspects."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ml.arrays import starts_of
 from ml.neural.base import BaseModel
-from ml.reasons import Reason
-from ml.slips.explanations import explain_slip
-from ml.slips.facts import describe
-from ml.slips.head import SiteTable, SlipHead, Vocabulary, margins_of
 from ml.slips.odds import SlipCalibration, line_probabilities
-from ml.slips.reader import Reader
+from ml.slips.sites import Site
+from ml.slips.survey import FileSites, Survey, survey
+from ml.slips.table import SiteTable
 from ml.syntax.source import Source
 
-_LINES_AT_ONCE = 2000  # bounds the memory of a long file
-_SUSPECTS_KEPT = 10  # of those
+_SUSPECTS_KEPT = 10  # of a file
 _CERTAIN = 0.9  # the probability of one correction, for it to be offered ready to commit
 
 
@@ -24,57 +23,62 @@ class Suspect(NamedTuple):
     line: int  # from 0
     probability: float
     is_sure: bool  # enough for a comment
-    reasons: list[Reason]
-    advice: Reason
+    site: Site
+    option: int  # the one that was probably meant
     corrected: str  # the whole line
     is_certain: bool  # enough to offer that as a suggestion
 
 
+class Slips(NamedTuple):
+    probabilities: NDArray[np.float64]  # for each line that was searched
+    suspects: list[Suspect]
+
+
 @dataclass(frozen=True)
 class SlipFinder:
-    head: SlipHead
+    margins: Callable[[SiteTable], NDArray[np.float32]]
     base: BaseModel
     calibration: SlipCalibration
 
-    def find(
-        self, source: Source, lines: NDArray[np.int64]
-    ) -> tuple[NDArray[np.float64], list[Suspect]]:
-        """The probability of a slip in each of these sorted lines, and the likeliest explained."""
-        reader, probabilities, suspects = Reader(source), [], []
-        for part in np.array_split(lines, 1 + len(lines) // _LINES_AT_ONCE):
-            own, found = self._find(reader, part)
-            probabilities.append(own)
-            suspects += found
-        return np.concatenate(probabilities), suspects
+    def find(self, source: Source, lines: NDArray[np.int64]) -> Slips:
+        """In these sorted lines."""
+        return self.judge(survey([(source, lines)], self.base))[0]
 
-    def _find(
-        self, reader: Reader, lines: NDArray[np.int64]
-    ) -> tuple[NDArray[np.float64], list[Suspect]]:
-        if not (sites := reader.sites(lines.tolist())):
-            return np.zeros(len(lines)), []
-        vocabulary, calibration = Vocabulary(), self.calibration
-        described = describe(reader.stream, sites, vocabulary.__getitem__)
-        table = SiteTable(described, vocabulary.spelled(self.base))
-        slips = [site.slip(option) for site, *_ in sites for option in range(len(site.options))]
-        odds = calibration.odds(margins_of(self.head, table), described.counts, np.array(slips))
-        site_of = np.repeat(np.arange(len(sites)), described.counts)
-        rows = np.searchsorted(lines, [located.line for located in sites])[site_of]
-        probabilities = line_probabilities(odds, rows, len(lines))
+    def judge(self, surveyed: Survey) -> list[Slips]:
+        """For each file."""
+        if (table := surveyed.table) is None:
+            return [Slips(np.zeros(len(file.lines)), []) for file in surveyed.files]
+        odds = self.calibration.odds(self.margins(table), table.sites.counts, surveyed.slips)
+        cuts = np.cumsum([len(file.sites) for file in surveyed.files])[:-1]
+        parts = np.split(odds, np.append(table.firsts, len(odds))[cuts])
+        judged = []
+        for file, own, counts in zip(
+            surveyed.files, parts, np.split(table.sites.counts, cuts), strict=True
+        ):
+            chances = line_probabilities(own, np.repeat(file.rows, counts), len(file.lines))
+            judged.append(Slips(chances, list(self._suspects(file, own, counts, chances))))
+        return judged
 
-        suspects = []
+    def _suspects(
+        self,
+        file: FileSites,
+        odds: NDArray[np.float64],
+        counts: NDArray[np.int64],
+        probabilities: NDArray[np.float64],
+    ) -> Iterator[Suspect]:
+        calibration, site_of = self.calibration, np.repeat(np.arange(len(counts)), counts)
         for row in np.argsort(-probabilities, kind="stable")[:_SUSPECTS_KEPT].tolist():
-            probability, own = float(probabilities[row]), odds * (rows == row)
+            probability, own = float(probabilities[row]), odds * (file.rows[site_of] == row)
             if probability < calibration.listed or not own.any():
-                break
+                return
             best = int(own.argmax())
-            located, option = sites[site_of[best]], best - table.firsts[site_of[best]]
-            corrected = located.site.rewrite(reader.source.content, option).decode(errors="replace")
-            is_certain = own[best] / (1 + own.sum()) >= max(_CERTAIN, calibration.inline)
-            reasons, advice = explain_slip(reader, located, option)
-            is_sure = probability >= calibration.inline
-            suspects.append(
-                Suspect(
-                    located.line, probability, is_sure, reasons, advice, corrected, bool(is_certain)
-                )
+            site, option = file.sites[site_of[best]], int(best - starts_of(counts)[site_of[best]])
+            yield Suspect(
+                line=int(file.lines[row]),
+                probability=probability,
+                is_sure=probability >= calibration.inline,
+                site=site,
+                option=option,
+                corrected=site.rewrite(file.content, option).decode(errors="replace"),
+                is_certain=bool(own[best] / (1 + own.sum()) >= max(_CERTAIN, calibration.inline)),
             )
-        return probabilities, suspects

@@ -1,76 +1,21 @@
 """Bugsplorer's second output: how well each option at a site fits the code around it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ml.arrays import spans, starts_of
-from ml.neural.base import BaseModel, Tokens
+from ml.arrays import starts_of
 from ml.neural.devices import within_memory
 from ml.neural.layers import Standardise, tensor_for
 from ml.slips.facts import CONTEXT_WORDS, FACTS, OPTION_WORDS, Described
 from ml.slips.kinds import Choice
-from ml.slips.stream import hashed
+from ml.slips.table import LEARNED_WORDS, SiteTable, Spelling
 
-_WORD_TOKENS = 4
 _WORD_WIDTH = 32
-_LEARNED_WORDS = 4096  # slots; the frequent words of a language take them over
 _WIDTH = 192
 _BATCH_SITES = 512
-
-
-class Vocabulary(dict[bytes, int]):
-    """Numbers words as they come."""
-
-    def __missing__(self, word: bytes) -> int:
-        self[word] = len(self)
-        return self[word]
-
-    def spelled(self, base: BaseModel) -> "Spelling":
-        texts = [word[:40].decode(errors="replace") for word in self]
-        return Spelling(
-            base.tokenize(texts, _WORD_TOKENS), (hashed(self) % _LEARNED_WORDS).astype(np.int32)
-        )
-
-
-@dataclass(frozen=True)
-class Spelling:
-    tokens: Tokens
-    slots: NDArray[np.int32]
-
-
-class SiteTable:
-    def __init__(self, sites: Described, spelling: Spelling) -> None:
-        self.sites, self.spelling = sites, spelling
-        self.firsts = starts_of(sites.counts)  # each site's written option
-        self._token_starts = starts_of(spelling.tokens.lengths)
-
-    def options(self, chosen: NDArray[np.int64]) -> NDArray[np.int64]:
-        return spans(self.firsts[chosen], self.sites.counts[chosen])
-
-    def batch(self, chosen: NDArray[np.int64]) -> tuple[Described, Spelling]:
-        """These sites, with a vocabulary of their own."""
-        sites, options, tokens = self.sites, self.options(chosen), self.spelling.tokens
-        context, words = sites.context[chosen], sites.words[options]
-        distinct, numbers = np.unique(np.append(context, words), return_inverse=True)
-        lengths = tokens.lengths[distinct]
-        return (
-            Described(
-                choices=sites.choices[chosen],
-                context=numbers[: context.size].reshape(context.shape),
-                counts=sites.counts[chosen],
-                words=numbers[context.size :].reshape(words.shape),
-                facts=sites.facts[options],
-            ),
-            Spelling(
-                Tokens(tokens.ids[spans(self._token_starts[distinct], lengths)], lengths),
-                self.spelling.slots[distinct],
-            ),
-        )
 
 
 class SlipHead(nn.Module):
@@ -82,7 +27,7 @@ class SlipHead(nn.Module):
         super().__init__()
         self.register_buffer("table", token_table, persistent=False)
         self.project = nn.Linear(token_table.shape[1], _WORD_WIDTH)
-        self.learned = nn.Embedding(_LEARNED_WORDS, _WORD_WIDTH)
+        self.learned = nn.Embedding(LEARNED_WORDS, _WORD_WIDTH)
         self.choices = nn.Embedding(len(Choice), 2 * _WIDTH)
         for embedding in (self.learned, self.choices):
             nn.init.normal_(embedding.weight, std=0.02)
@@ -123,14 +68,13 @@ class SlipHead(nn.Module):
         fit = self.fit(option * (1 + scale) + shift).squeeze(1)
         return fit - fit[tensor_for(self, starts_of(sites.counts)[site])]
 
-
-@torch.inference_mode()
-def margins_of(head: SlipHead, table: SiteTable) -> NDArray[np.float32]:
-    count = len(table.firsts)
-    batches = (np.arange(n, min(n + _BATCH_SITES, count)) for n in range(0, count, _BATCH_SITES))
-    margins = [
-        part.cpu().numpy()
-        for batch in batches
-        for part in within_memory(lambda chosen: head(*table.batch(chosen)), batch)
-    ]
-    return np.concatenate([np.zeros(0, np.float32), *margins])
+    @torch.inference_mode()
+    def margins(self, table: SiteTable) -> NDArray[np.float32]:
+        count = len(table.firsts)
+        batches = np.array_split(np.arange(count), -(-count // _BATCH_SITES)) if count else []
+        margins = [
+            part.cpu().numpy()
+            for batch in batches
+            for part in within_memory(lambda chosen: self(*table.batch(chosen)), batch)
+        ]
+        return np.concatenate([np.zeros(0, np.float32), *margins])

@@ -50,16 +50,19 @@ class Reader:
             *(self._scope(line).variable_sites(line) for line in wanted),
             renaming_sites(source, self.stream, wanted),
         )
-        located, members = [], set(wanted)
-        for site in sorted(found):
-            line = source.line_at(site.start)
-            if line not in members or source.line_at(site.end) != line:
-                continue
-            if place := (scope := self._scope(line)).place(site.start):
-                tokens = range(self.stream.at(site.start), self.stream.at(site.end))
-                call, subject = self._call(place, tokens.start), self._subject(site, scope)
-                located.append(Located(site, line, tokens, scope, place, call, subject))
-        return located
+        members = set(wanted)
+        kept = (site for site in sorted(found) if source.line_at(site.start) in members)
+        return list(filter(None, map(self.locate, kept)))
+
+    def locate(self, site: Site) -> Located | None:
+        """None for a site that spans lines, or is in no statement."""
+        line = self.source.line_at(site.start)
+        scope = self._scope(line)
+        if self.source.line_at(site.end) != line or not (place := scope.place(site.start)):
+            return None
+        tokens = range(self.stream.at(site.start), self.stream.at(site.end))
+        call, subject = self._call(place, tokens.start), self._subject(site, scope)
+        return Located(site, line, tokens, scope, place, call, subject)
 
     def _scope(self, line: int) -> Scope:
         function = self.source.function_by_line[line]

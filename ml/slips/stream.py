@@ -3,7 +3,7 @@
 import re
 import zlib
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -15,10 +15,11 @@ from ml.syntax.source import Source
 MARGIN = 8  # empty tokens at each end, so that every real one has neighbours
 
 _TOKEN = re.compile(
-    rb"""(?:[rbu]{0,2}|(r?fr?))(?:\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}"""
+    rb"[^\S\n]*+([().,]|(?![rbuf]{1,3}[\"']|is |not )[A-Za-z_][\w$\x80-\xff]*+"  # the usual, first
+    rb"""|(?:[rbu]{0,2}|(r?fr?))(?:\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}"""
     rb"""|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?)"""
     rb"|is +not\b|not +in\b|\d[\w.]*|[\w$\x80-\xff]+"
-    rb"|[-+*/%&|^<>=!:]=|&&|\|\||\+\+|--|->|::|\*\*|\n\s*|\S"
+    rb"|[-+*/%&|^<>=!:]=|&&|\|\||\+\+|--|->|::|\*\*|\n\s*|\S)"
 )
 _INTERPOLATED = re.compile(rb"(?<=\{)[A-Za-z_]\w*")
 _PART = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -51,9 +52,14 @@ def likeness(one: bytes, other: bytes) -> float:
     return len(ours & theirs) / len(ours | theirs) if not ours.isdisjoint(theirs) else 0.0
 
 
+def _tokens_in(text: bytes) -> Iterator[re.Match[bytes]]:
+    # Each of the spaces at the very end would start a search through all the others.
+    return _TOKEN.finditer(text.rstrip(b" \t\r\f\v"))
+
+
 @lru_cache(maxsize=5000)
 def lex(text: bytes) -> tuple[bytes, ...]:
-    return tuple(match[0] for match in _TOKEN.finditer(text))
+    return tuple(match[1] for match in _tokens_in(text))
 
 
 def hashed(tokens: Iterable[bytes]) -> NDArray[np.uint64]:
@@ -65,11 +71,11 @@ class Stream:
 
     def __init__(self, source: Source) -> None:
         tokens, starts = [b""] * MARGIN, [-1] * MARGIN
-        for match in _TOKEN.finditer(source.code):
-            token, start = match[0], match.start()
-            tokens.append(b"\n" if token[0] == 10 else b'f""' if match[1] else token)
+        for match in _tokens_in(source.code):
+            token, start = match[1], match.start(1)
+            tokens.append(b"\n" if token[0] == 10 else b'f""' if match[2] else token)
             starts.append(start)
-            if match[1]:  # an f-string reads variables
+            if match[2]:  # an f-string reads variables
                 for name in _INTERPOLATED.finditer(token):
                     tokens.append(name[0])
                     starts.append(start + name.start())

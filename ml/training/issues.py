@@ -18,9 +18,10 @@ from ml.issues.locator import FULL, RETRIEVAL, IssueModel
 from ml.issues.ranker import log_probabilities
 from ml.issues.sgattention import Query, SgAttention
 from ml.neural.base import BaseModel
+from ml.neural.cards import Card
 from ml.neural.devices import choose_device
 from ml.neural.encoder import TextEncoder
-from ml.neural.weights import Card, save_model, token_table
+from ml.neural.weights import save_model, token_table
 from ml.progress import Progress
 from ml.training.corpus import open_clone
 from ml.training.issue_fitting import (

@@ -7,7 +7,6 @@ import numpy as np
 from ml.evaluation.metrics import share
 from ml.lines.config import PRESETS
 from ml.lines.rows import Role
-from ml.lines.windows import logits_of
 from ml.progress import Progress
 from ml.training.line_calibration import rankings
 from ml.training.line_data import LineData
@@ -33,7 +32,7 @@ def ablate_lines(run: TrainingRun, progress: Progress) -> dict[str, dict[str, fl
     aucs = {}
     for name, variant in variants.items():
         model = fit_risks(run, *variant, paths, validation, progress)
-        logits = logits_of(model, validation.table, hide_history=name == "no_history")
+        logits = model.logits(validation.table, hide_history=name == "no_history")
         aucs[name] = np.array([row["auc"] for row in rankings(validation, logits, Role.ADDED)])
     return {
         name: share("auc", own.tolist()) | share("change", (own - aucs["whole"]).tolist())

@@ -12,7 +12,6 @@ from ml.lines.bugsplorer import Bugsplorer
 from ml.lines.precedents import may_have_precedent
 from ml.lines.ranges import Calibration, merge_lines, mode_of, range_features, sigmoid
 from ml.lines.rows import Role
-from ml.lines.windows import logits_of
 from ml.training.line_data import LineData
 
 # Of changes, at the default threshold, have a range that may have a precedent. Somewhat fewer get a
@@ -53,7 +52,7 @@ def calibrate(model: Bugsplorer, data: LineData) -> dict[str, Any]:
     """The card's calibrations, default threshold and validation figures."""
     card: dict[str, Any] = {"calibration": {}, "validation": {}}
     for history in (True, False):
-        logits = logits_of(model, data.table, hide_history=not history)
+        logits = model.logits(data.table, hide_history=not history)
         for role in (Role.ADDED, Role.STANDING):
             mode = mode_of(diff=role is Role.ADDED, history=history)
             calibration, ranges = _fit(data, logits, role)

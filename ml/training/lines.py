@@ -15,11 +15,11 @@ from torch.nn import functional
 from ml.lines.bugsplorer import Bugsplorer
 from ml.lines.config import PRESETS, BugsplorerConfig
 from ml.lines.rows import FEATURES, Role
-from ml.lines.windows import logits_of
 from ml.neural.base import BaseModel
+from ml.neural.cards import Card
 from ml.neural.devices import choose_device
 from ml.neural.layers import tensor_for
-from ml.neural.weights import Card, base_tensors, save_model, token_table
+from ml.neural.weights import base_tensors, save_model, token_table
 from ml.progress import Progress
 from ml.slips.facts import FACTS
 from ml.training.line_calibration import calibrate, ranking
@@ -102,7 +102,7 @@ def fit_risks(
         return functional.binary_cross_entropy_with_logits(logits, targets, weight)
 
     def validate(candidate: Bugsplorer) -> float:
-        logits = logits_of(candidate, validation.table, hide_history=recipe.hidden_history == 1)
+        logits = candidate.logits(validation.table, hide_history=recipe.hidden_history == 1)
         return ranking(validation, logits, Role.ADDED)["auc"]
 
     schedule = Schedule(run.epochs, recipe.learning_rate, recipe.weight_decay, run.seed)

@@ -18,10 +18,10 @@ from ml.neural.base import BaseModel
 from ml.paths import Purpose, purpose_of
 from ml.progress import Progress
 from ml.slips.facts import FACTS, Described, describe
-from ml.slips.head import Vocabulary
 from ml.slips.kinds import Choice, slip_of
 from ml.slips.reader import Located, Reader
 from ml.slips.stream import lex
+from ml.slips.table import Vocabulary
 from ml.syntax.languages import language_of
 from ml.syntax.source import read_source
 from ml.training.corpus import open_clone

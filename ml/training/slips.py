@@ -14,13 +14,14 @@ from torch.nn import functional
 from ml.errors import AnalysisError
 from ml.evaluation.metrics import means
 from ml.neural.base import Tokens
+from ml.neural.cards import Card
 from ml.neural.layers import tensor_for
-from ml.neural.weights import Card
 from ml.progress import Progress
 from ml.slips.facts import Described
-from ml.slips.head import SiteTable, SlipHead, Spelling, margins_of
+from ml.slips.head import SlipHead
 from ml.slips.kinds import Slip
 from ml.slips.odds import SlipCalibration, line_probabilities, odds_features
+from ml.slips.table import SiteTable, Spelling
 from ml.training.line_calibration import logistic_regression
 from ml.training.loop import Schedule, fit
 from ml.training.settings import TrainingRun
@@ -98,14 +99,14 @@ def train_slips(
         return (functional.softplus(head(*table.batch(chosen))) * weight).sum() / len(chosen)
 
     def validate(candidate: SlipHead) -> float:
-        return -_loss_by_kind(validation, margins_of(candidate, validation.table))
+        return -_loss_by_kind(validation, candidate.margins(validation.table))
 
     schedule = Schedule(
         run.epochs * recipe.passes, recipe.learning_rate, recipe.weight_decay, run.seed
     )
     checkpoint = stage_folder(run.work, "slip-head", recipe, schedule, mined) / "checkpoint"
     best = fit(head, schedule, batches, loss, validate, checkpoint, progress)
-    card = calibrate_slips(validation, margins_of(best, validation.table))
+    card = calibrate_slips(validation, best.margins(validation.table))
     return best, {**card, "training": {**asdict(schedule), **asdict(recipe), **asdict(sampling)}}
 
 

@@ -20,7 +20,7 @@ def test_a_push_to_the_default_branch_is_indexed_on_the_slow_lane(shop, hosted, 
 
     assert [row.indexed_commit for row in worker.rows(Repository)] == [shop.fix]
     folder = worker.settings.home / "repositories" / str(hosted.id)
-    assert list(folder.glob(f"history*/{shop.fix}*")), list(folder.iterdir())
+    assert list(folder.glob(f"history*/*{shop.fix}*")), list(folder.iterdir())
     assert list(folder.glob("search*"))
 
 

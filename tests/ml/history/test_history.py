@@ -109,7 +109,7 @@ def test_features_are_as_they_stood(repo, at):
 
 
 def test_an_interrupted_pass_resumes_and_ends_the_same(repo, at, monkeypatch):
-    monkeypatch.setattr(snapshots, "_MILESTONE_EVERY", 10)
+    monkeypatch.setattr(snapshots, "_CHECKPOINT_EVERY", 10)
     random_history(repo, 30)
     totals = []
 
@@ -124,7 +124,7 @@ def test_an_interrupted_pass_resumes_and_ends_the_same(repo, at, monkeypatch):
         at(progress=stop_after_25)
     resumed = at(progress=stop_after_25)
 
-    assert totals == [30, 10]
+    assert totals == [30, 5]  # from the milestone at 25
     assert resumed == at(cache="fresh") == at()
 
 

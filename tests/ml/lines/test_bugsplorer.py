@@ -7,11 +7,11 @@ import torch
 
 from ml.errors import ModelError
 from ml.git.diffs import FileDiff
-from ml.lines.bugsplorer import Batch, Bugsplorer
+from ml.lines.bugsplorer import Bugsplorer
 from ml.lines.config import PRESETS
 from ml.lines.ranges import MAX_RANGE, merge_lines
 from ml.lines.rows import FEATURES, standing_rows
-from ml.lines.windows import Windows
+from ml.lines.windows import Batch, Windows
 from ml.neural import devices
 from ml.neural.base import Tokens
 from ml.syntax.source import parse
@@ -21,6 +21,11 @@ from tests.support import shop
 def rows_of(text):
     source = parse("a.py", text.encode())
     return standing_rows(source, FileDiff("a.py", "a.py"), range(len(source.lines)), None)
+
+
+def logits(scorer, files):
+    ends = np.cumsum([len(rows.texts) for rows in files])
+    return np.split(scorer.logits(scorer.table(files)), ends[:-1])
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -57,7 +62,7 @@ def test_the_paper_preset_has_the_papers_size_and_learns_from_every_layer():
 def test_a_file_scores_the_same_whatever_shares_its_batch(scorer):
     retry, long = rows_of(shop.RETRY), rows_of(shop.INVOICE * 200)
 
-    [alone], (_, together) = scorer.logits([retry]), scorer.logits([long, retry])
+    [alone], (_, together) = logits(scorer, [retry]), logits(scorer, [long, retry])
 
     np.testing.assert_allclose(
         together, alone, atol=0.02 if devices.has_bf16(torch.device("cpu")) else 1e-4
@@ -68,7 +73,7 @@ def test_a_line_is_read_with_its_neighbours(scorer):
     rows = rows_of(shop.RETRY)
     other = replace(rows, texts=["while index < len(buffer) - 1:", *rows.texts[1:]])
 
-    before, after = scorer.logits([rows, other])
+    before, after = logits(scorer, [rows, other])
 
     assert (np.abs(before - after) > 1e-4).all()
 
@@ -77,7 +82,7 @@ def test_bf16_stays_close_to_fp32(scorer, monkeypatch):
     rows, results = rows_of(shop.RETRY + shop.INVOICE), []
     for bf16 in (False, True):
         monkeypatch.setattr(devices, "has_bf16", lambda device, bf16=bf16: bf16)
-        results += scorer.logits([rows])
+        results += logits(scorer, [rows])
 
     assert 0 < np.abs(results[0] - results[1]).max() < 0.05
 
@@ -105,7 +110,7 @@ def test_the_densest_stretch_of_a_long_hunk_stays_in_one_range():
 
 def test_a_batch_that_exhausts_the_gpu_is_halved_until_it_fits(scorer, monkeypatch):
     files, forward = [rows_of(shop.RETRY), rows_of(shop.INVOICE)] * 4, Bugsplorer.forward
-    expected, room = np.concatenate(scorer.logits(files)), 3
+    expected, room = np.concatenate(logits(scorer, files)), 3
 
     def cramped(model, batch):
         if len(batch.window_lengths) > room:
@@ -114,7 +119,7 @@ def test_a_batch_that_exhausts_the_gpu_is_halved_until_it_fits(scorer, monkeypat
 
     monkeypatch.setattr(Bugsplorer, "forward", cramped)
 
-    np.testing.assert_allclose(np.concatenate(scorer.logits(files)), expected, atol=0.02)
+    np.testing.assert_allclose(np.concatenate(logits(scorer, files)), expected, atol=0.02)
     room = 0
     with pytest.raises(ModelError, match="too little free memory"):
-        scorer.logits(files)
+        logits(scorer, files)

@@ -9,10 +9,15 @@ from bot.repo_config import ReviewConfig, TriageConfig
 from ml.errors import ModelError
 from ml.issues.locator import Locator
 from ml.lines.scorer import LineScorer
-from ml.neural.weights import SHIPPED
+from ml.neural.cards import SHIPPED
 from ml.training.corpus import LINE_CORPUS, REPORT_CORPUS, read_corpus
 
-MODELS = {"bugsplorer": LineScorer, "sgattention": Locator}
+
+def loaded_scorer(*arguments, **options):
+    LineScorer(*arguments, **options).load()
+
+
+MODELS = {"bugsplorer": loaded_scorer, "sgattention": Locator}
 
 
 def drop_a_tensor(path):
@@ -57,7 +62,7 @@ def test_cuda_is_never_swapped_for_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
 
     with pytest.raises(ModelError, match="no CUDA device"):
-        LineScorer(device="cuda")
+        loaded_scorer(device="cuda")
 
 
 def test_the_shipped_cards_agree_with_the_defaults_and_the_corpus():
