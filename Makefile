@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 REPO ?= .
+CLONES ?= ~/clones
 BIN := .venv/bin
 
 .PHONY: install run test lint demo benchmark faults reference
@@ -28,7 +29,7 @@ demo: install
 	$(BIN)/python -m tests.demo $(REPO)
 
 benchmark: install
-	$(BIN)/python -m benchmarks.speed $(REPO)
+	$(BIN)/python -m benchmarks.speed $(CLONES)
 
 faults: install
 	$(BIN)/python -m benchmarks.faults

@@ -8,17 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.processes import RISKLINE, environment, free_port
-
-
-def _family(pid):
-    """A process and its descendants."""
-    family = [pid]
-    for member in family:
-        with suppress(OSError):
-            for children in Path(f"/proc/{member}/task").glob("*/children"):
-                family += map(int, children.read_text().split())
-    return family
+from tests.support.processes import RISKLINE, environment, family, free_port
 
 
 def _is_in_a_fast_job(pid):
@@ -74,12 +64,12 @@ class Deployment:
 
     def kill(self, name):
         if self._processes[name].poll() is None:
-            _kill(_family(self._processes[name].pid))
+            _kill(family(self._processes[name].pid))
 
     def kill_in_mid_job(self, rng, *, whole):
         """One process, as when memory runs out, or a whole worker, as when its machine is lost."""
         processes = self._processes.items()
-        busy = [(n, pid) for n, p in processes for pid in _family(p.pid) if _is_in_a_fast_job(pid)]
+        busy = [(n, pid) for n, p in processes for pid in family(p.pid) if _is_in_a_fast_job(pid)]
         if busy:
             name, pid = rng.choice(busy)
             self.kill(name) if whole else _kill([pid])

@@ -1,22 +1,17 @@
-"""How long the dashboard's pages take over a large store: python -m benchmarks.dashboard [URL].
-
-URL names an empty Postgres database; without it, the store is SQLite.
-"""
+"""The dashboard's pages, over 100,000 findings in Postgres."""
 
 import statistics
-import sys
-import tempfile
-import time
 from datetime import timedelta
-from pathlib import Path
 
 import httpx
 from sqlalchemy import insert, text
 
+from benchmarks.speed.measuring import peaks, report
 from bot.settings import Settings
 from bot.store.database import connect, migrate
 from bot.store.tables import Finding, Flag, Repository, Review, Suggestion, Triage, now
 from tests.support.processes import receiver_settings, serving
+from tests.support.servers import Postgres
 
 REVIEWS = 10_000  # each with ten findings, and as many issues; all of one repository
 PASSWORD = "for the benchmark"
@@ -57,29 +52,20 @@ def fill(engine):
     with engine.begin() as connection:
         for table, values in rows.items():
             connection.execute(insert(table), values)
-        if engine.dialect.name == "postgresql":
-            connection.execute(text("analyze"))  # as autovacuum would have, in time
+        connection.execute(text("analyze"))  # as autovacuum would have, in time
 
 
-def main(home, database_url=""):
-    settings = receiver_settings(home) | {"dashboard_password": PASSWORD}
-    engine = connect(Settings(home=home, database_url=database_url or None))
-    migrate(engine)
-    fill(engine)
-    with (
-        serving(settings | {"database_url": database_url}, home / "log") as server,
-        httpx.Client(timeout=60) as client,
-    ):
-        client.post(f"{server.url}/dashboard/login", data={"password": PASSWORD})
-        for path in PAGES:
-            seconds = []
-            for _ in range(9):
-                started = time.perf_counter()
-                client.get(f"{server.url}/dashboard{path}").raise_for_status()
-                seconds.append(time.perf_counter() - started)
-            print(f"{1000 * statistics.median(seconds):6.0f} ms  /dashboard{path}")
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), *sys.argv[1:])
+def pages(bench):
+    settings = receiver_settings(bench.scratch / "dashboard") | {"dashboard_password": PASSWORD}
+    with Postgres() as postgres, httpx.Client(timeout=60) as client:
+        settings["database_url"] = postgres.url
+        engine = connect(Settings(**settings))
+        migrate(engine)
+        fill(engine)
+        with serving(settings, bench.scratch / "log") as server:
+            client.post(f"{server.url}/dashboard/login", data={"password": PASSWORD})
+            for path in PAGES:
+                answers = [client.get(f"{server.url}/dashboard{path}") for _ in range(9)]
+                seconds = [a.raise_for_status().elapsed.total_seconds() for a in answers]
+                report(f"/dashboard{path}", f"{1000 * statistics.median(seconds):.0f} ms")
+            report("memory of the receiver", f"{sum(peaks(server.pid).values())} MB")

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from datetime import datetime
 from urllib.parse import urlencode
 
@@ -240,6 +241,7 @@ def list_check_runs(request, sha):
 @route("POST", "/check-runs", "checks")
 def create_check_run(request):
     run = _amended({"id": new_id(), "status": "queued", "annotations": []}, request.json)
+    run["at"] = time.time()
     request.repository.check_runs.append(run)  # the same name again makes another run
     return 201, request.show.check_run(run)
 

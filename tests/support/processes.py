@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 from sqlalchemy import select
@@ -19,6 +20,16 @@ RISKLINE = (sys.executable, "-m", "cli")
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def family(pid):
+    """A process and its descendants."""
+    family = [pid]
+    for member in family:
+        with suppress(OSError):
+            for children in Path(f"/proc/{member}/task").glob("*/children"):
+                family += map(int, children.read_text().split())
+    return family
 
 
 def wait_for(condition, what, seconds=120):

@@ -1,0 +1,1 @@
+"""Times Riskline through the interfaces that people use."""

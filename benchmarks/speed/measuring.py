@@ -1,0 +1,68 @@
+"""Time and memory of whole processes, and how figures are printed. Linux only."""
+
+import subprocess
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tests.support.processes import RISKLINE, environment, family
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: int
+    output: bytes
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.megabytes:,} MB"
+
+
+def report(what, figure):
+    print(f"  {what:<70} {figure}", flush=True)
+
+
+def spread(seconds):
+    median, p95 = np.quantile(seconds, [0.5, 0.95])
+    return f"median {median:.2f} s, p95 {p95:.2f} s, of {len(seconds)}"
+
+
+def peaks(pid):
+    """The most that a process, and each of its descendants, has had resident; in MB, by id."""
+    found = {}
+    for member in family(pid):
+        with suppress(OSError, IndexError):  # it has just ended
+            status = Path(f"/proc/{member}/status").read_text()
+            found[member] = int(status.partition("VmHWM:")[2].split()[0]) // 1024
+    return found
+
+
+def timed(home, *arguments):
+    """Memory is the sum over its processes and git's, so pages that they share count in each."""
+    ended, most = threading.Event(), 0
+
+    def watch():
+        nonlocal most
+        while not ended.wait(min(0.02 + (time.monotonic() - started) / 20, 0.2)):
+            most = max(most, sum(peaks(process.pid).values()))
+
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        command, started = [*RISKLINE, *map(str, arguments)], time.monotonic()
+        env = environment({"home": home})
+        process = subprocess.Popen(command, env=env, stdout=output, stderr=errors)
+        threading.Thread(target=watch, daemon=True).start()
+        process.wait()
+        seconds = time.monotonic() - started
+        ended.set()
+        output.seek(0)
+        errors.seek(0)
+        assert not process.returncode, errors.read().decode()
+        return Run(seconds, most, output.read())
+
+
+def median_run(count, home, *arguments):
+    return sorted(timed(home, *arguments) for _ in range(count))[count // 2]
