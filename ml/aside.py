@@ -1,7 +1,6 @@
 """A model in a process of its own, so that a command works on while torch is imported."""
 
 import multiprocessing
-import sys
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -11,7 +10,7 @@ from typing import Any
 
 from ml.cores import limit_threads
 from ml.errors import AnalysisError
-from ml.processes import CAN_FORK, KILLED, follow_parent
+from ml.processes import KILLED, can_fork, follow_parent
 
 
 class Aside:
@@ -22,7 +21,7 @@ class Aside:
         self._server: Connection | None = None
 
     def __enter__(self) -> "Aside":
-        if CAN_FORK and "torch" not in sys.modules:  # its threads would not survive
+        if can_fork():
             self._server, theirs = multiprocessing.Pipe()
             forking = multiprocessing.get_context("fork")
             self._process = forking.Process(target=self._serve, args=(theirs,))

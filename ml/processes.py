@@ -20,12 +20,16 @@ from ml.progress import Progress
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-CAN_FORK = sys.platform == "linux"  # elsewhere the system's own libraries do not survive it
 KILLED = "a helper process has died, perhaps for lack of memory"
 
 _AHEAD = 6  # items for each process; this bounds the memory of results that wait
 
 _work: Callable[[Any], Any]  # of a forked process
+
+
+def can_fork() -> bool:
+    """torch's threads do not survive a fork; nor, except on Linux, do the system's libraries."""
+    return sys.platform == "linux" and "torch" not in sys.modules
 
 
 def in_processes(
@@ -47,10 +51,10 @@ def in_processes(
 def mapped(work: Callable[[Item], T], items: Iterable[Item], helpers: int) -> Iterator[Iterator[T]]:
     """Like `map`, but so many forked helpers start on it at once, and keep ahead of the caller.
 
-    They see all that this process holds, and must not use torch, whose threads no fork survives.
+    Each has its own copy of all that this process holds, and takes its items in order.
     """
     waiting = iter(items)
-    if not (first := list(islice(waiting, _AHEAD * helpers * CAN_FORK))):
+    if not (first := list(islice(waiting, _AHEAD * helpers * can_fork()))):
         yield map(work, waiting)
         return
     with _pool(min(helpers, len(first)), "fork", _become_helper, work) as pool:

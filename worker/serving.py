@@ -112,7 +112,9 @@ def _run(
     listener: socket.socket | None,
 ) -> None:
     """Until SIGTERM or Ctrl-C, and then until running jobs have finished."""
-    gc.freeze()  # or a collection, walking all that was imported, would hold up an answer
+    # Collections are kept small, as each holds up any answer that is due.
+    gc.freeze()
+    gc.set_threshold(2000)
     with running(threads, stop):
         if listener:
             _server(app).run([listener])
@@ -121,7 +123,8 @@ def _run(
 
 
 def _server(app: FastAPI) -> uvicorn.Server:
-    return uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
+    # httptools is quicker than h11, but would take headers of any size from a stranger.
+    return uvicorn.Server(uvicorn.Config(app, http="h11", log_config=None, access_log=False))
 
 
 def _listen(host: str, port: int) -> socket.socket:

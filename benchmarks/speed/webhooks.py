@@ -15,7 +15,7 @@ from tests.demo import open_pull
 from tests.fake_github.server import signed_headers
 from tests.support.processes import unfinished_jobs
 
-SECONDS = 15
+SECONDS = 20
 PAYLOAD_BYTES = 25_000  # about that of a real pull-request event
 
 

@@ -60,7 +60,7 @@ def _measure(evaluation: Evaluation, name: str, rows: list[Row]) -> dict[str, fl
     lines: list[_Line] = []
     comments: list[_Comment] = []
     reviews = replay(reviewer, commits[: last + 1], lambda c: c.sha in labelled, History())
-    for number, (commit, files, result) in enumerate(reviews):
+    for number, (commit, files, result, _) in enumerate(reviews):
         row = labelled[commit.sha]
         lines += _listed_lines(reviewer.repository, row, files, result)
         for found in result.findings:

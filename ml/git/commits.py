@@ -52,6 +52,8 @@ def with_diffs(
     repository: Repository, commits: Sequence[Commit], patterns: Sequence[str]
 ) -> Iterator[tuple[Commit, list[FileDiff]]]:
     """Each commit and its changes to the matching files, streamed from one git process."""
+    if not commits:
+        return
     arguments = (*_EACH_COMMIT, *PATCH, *RENAMES, "--", *patterns)
     with git_output(repository.root, *arguments, stdin=_against_first_parents(commits)) as output:
         patches = islice(read_patches(output), 1, None)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple
 
 from ml.errors import AnalysisError
 from ml.git.commits import Commit, commits_up_to, with_diffs
@@ -13,8 +15,12 @@ from ml.history.snapshots import history_at
 from ml.lines.change import Change
 from ml.lines.results import Finding, Result
 from ml.lines.reviewer import Reviewer
+from ml.processes import mapped
 from ml.progress import silent
 from ml.syntax.languages import SOURCE_PATTERNS
+
+_BLOCK = 10  # commits that a helper takes at once
+_MOST_HELPERS = 4  # each loads the model
 
 
 @dataclass(frozen=True)
@@ -31,23 +37,55 @@ class Replayed:
         return min(filter(None, found), key=lambda fix: fix.time, default=None)
 
 
+class Reviewed(NamedTuple):
+    commit: Commit
+    files: list[FileDiff]
+    result: Result
+    origins: list[list[int]]  # of each scored line of each file in the result
+
+
 def replay(
     reviewer: Reviewer,
     commits: Sequence[Commit],
     wanted: Callable[[Commit], bool],
     history: History,
-) -> Iterator[tuple[Commit, list[FileDiff], Result]]:
-    """Review the wanted ones of these consecutive commits. `history` moves past each in turn."""
-    quiet = replace(reviewer, progress=silent)
-    changes = with_diffs(reviewer.repository, commits, SOURCE_PATTERNS)
-    for commit, files in reviewer.progress(changes, "Replaying", len(commits)):
-        result = None
-        if wanted(commit):
-            change = Change(files, commit.title)
-            result = quiet.review_change(change, commit, history, commit.parent or None, commit.sha)
-        history.apply(commit, files)
-        if result:
-            yield commit, files, result
+) -> Iterator[Reviewed]:
+    """Review the wanted ones of these consecutive commits. In the end `history` has them all.
+
+    Helpers share out the reviews, each moving its own copy of the history along.
+    """
+    quiet, known = replace(reviewer, progress=silent, helpers=0), len(history)
+
+    def move_past(block: range) -> list[Reviewed | None]:
+        """Gives one item for each commit of the block that was not yet in the history."""
+        start, reviews = len(history) - known, list[Reviewed | None]()
+        changes = with_diffs(reviewer.repository, commits[start : block.stop], SOURCE_PATTERNS)
+        for number, (commit, files) in enumerate(changes, start):
+            if number in block and wanted(commit):
+                reviews.append(_review(quiet, commit, files, history))
+            else:
+                history.apply(commit, files)
+                reviews += [None] * (number in block)
+        return reviews
+
+    numbers = range(len(commits))
+    blocks = [numbers[start : start + _BLOCK] for start in numbers[::_BLOCK]]
+    helpers = min(reviewer.helpers, _MOST_HELPERS) * (len(blocks) > 1)
+    with mapped(move_past, blocks, helpers) as reviews:
+        yield from filter(
+            None, reviewer.progress(chain.from_iterable(reviews), "Replaying", len(commits))
+        )
+    move_past(range(len(commits), len(commits)))
+
+
+def _review(
+    reviewer: Reviewer, commit: Commit, files: list[FileDiff], history: History
+) -> Reviewed:
+    change = Change(files, commit.title)
+    result = reviewer.review_change(change, commit, history, commit.parent or None, commit.sha)
+    history.apply(commit, files)
+    origins = [[history.origins[f.path][n - 1] for n in f.lines.tolist()] for f in result.files]
+    return Reviewed(commit, files, result, origins)
 
 
 def backtest(
@@ -70,13 +108,8 @@ def backtest(
     )
 
     scored = []
-    for commit, _, result in replay(reviewer, commits[first:], wanted, history):
+    for commit, _, result, own in replay(reviewer, commits[first:], wanted, history):
         report(result)
-        origins = [history.origins[file.path] for file in result.files]
-        own = [
-            [origin[n - 1] for n in f.lines]
-            for f, origin in zip(result.files, origins, strict=True)
-        ]
         scored.append((commit, result, own))
 
     labels, replayed = Labels(history), []

@@ -29,7 +29,7 @@ from ml.syntax.source import Source
 MAX_ADDED_LINES = 100_000  # in one review
 MAX_FILES = 5000  # likewise
 
-_LOTS_TO_SHARE = 4  # fewer are read in the time that the model takes to load
+_LOTS_TO_SHARE = 4  # fewer are read as one, in the time that the model takes to load
 _NOT_PARSED = f"not {' or '.join(language.name for language in LANGUAGES.values())}"
 
 
@@ -164,9 +164,9 @@ class Reviewer:
                 yield from score_lot(lot, scorer, calibration)
 
         first = list(islice(lots, _LOTS_TO_SHARE))
-        with mapped(
-            work, chain(first, lots), self.helpers * (len(first) == _LOTS_TO_SHARE)
-        ) as prepared:
+        is_large = len(first) == _LOTS_TO_SHARE
+        shares = chain(first, lots) if is_large else [list(chain.from_iterable(first))]
+        with mapped(work, shares, self.helpers * is_large) as prepared:
             for file, own in self.progress(scored(prepared), "Scoring", len(wanted)):
                 files.append(file)
                 ranges += own
