@@ -27,6 +27,10 @@ CASES = {
         9000,
         lambda n: {f"m{i}.py": f"x = [{'g(y), ' * (n // 6)}]\n" for i in range(3)},
     ),
+    "comment lines in a row": (
+        2000,
+        lambda n: {"a.py": "def f(x):\n    x += 1\n" + "    # x = 2\n" * n + "    return x\n"},
+    ),
     "levels of nesting": (
         5,
         lambda n: {

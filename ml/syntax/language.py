@@ -1,6 +1,7 @@
 """What a language's module must provide."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +25,8 @@ class Language:
     choices: str
     operands: frozenset[str]  # the kinds of node that need no brackets when negated or added to
     negation: bytes
+    # What the parser is given in place of a file: as long, and with the same structure.
+    eased: Callable[[bytes], bytes] = lambda content: content
 
     @cached_property
     def choices_query(self) -> tree_sitter.Query:

@@ -35,6 +35,17 @@ _TARGET_FIELDS = {
     "as_pattern": "alias",
     "for_statement": "left",
 }
+_COMMENT_LINES = re.compile(rb"\n[ \t]*+#.*+(?:\s*+#.*+)++")
+_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
+
+
+def _with_comments_joined(content: bytes) -> bytes:
+    """At each comment the grammar reads on through all that follow, so a long run would crawl."""
+
+    def joined(run: re.Match[bytes]) -> bytes:
+        return b"\n" + run[0][1:].translate(_ONE_LINE) if run[0].count(b"\n") > 50 else run[0]
+
+    return _COMMENT_LINES.sub(joined, content)
 
 
 def _block(clause: Node | None) -> Node | None:
@@ -273,4 +284,5 @@ PYTHON = Language(
     """,
     operands=frozenset({"identifier", "attribute", "call", "subscript"}),
     negation=b"not ",
+    eased=_with_comments_joined,
 )

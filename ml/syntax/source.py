@@ -37,7 +37,7 @@ class Source:
     def __init__(self, content: bytes, language: Language) -> None:
         self.content = content.removeprefix(b"\xef\xbb\xbf")
         self.language = language
-        self.root = Parser(language.grammar).parse(self.content).root_node
+        self.root = Parser(language.grammar).parse(language.eased(self.content)).root_node
         self._captures = QueryCursor(language.query).captures(self.root)
         self._graphs: dict[Function | None, Graph] = {}
         self.limits_passed: list[str] = []  # by the graphs built so far
@@ -69,7 +69,10 @@ class Source:
     def captures(self, query: Query, lines: range) -> dict[str, list[Node]]:
         """What a query finds in the nodes that touch these lines."""
         cursor = QueryCursor(query)
-        cursor.set_point_range((lines.start, 0), (lines.stop, 0))
+        last = lines.stop - 1
+        cursor.set_byte_range(
+            self.line_starts[lines.start], self.line_starts[last] + len(self.lines[last]) + 1
+        )
         return cursor.captures(self.root)
 
     @cached_property

@@ -145,3 +145,17 @@ def test_depth_does_not_exhaust_the_stack(path, text):
     source = parse(path, text.encode())
 
     assert len(source.graph(source.functions[0]).statements) > 1
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_long_run_of_comments_is_one_node_and_moves_no_line(ending):
+    comments = "    # off = 1\n\n" * 500
+    text = f"def f():\n{comments}    a = '''\n{comments}# '''\n{comments}    return a < 2\n"
+
+    source = parse("a.py", text.replace("\n", ending).encode())
+
+    assert not source.root.has_error
+    assert source.root.descendant_count < 30
+    assert [(f.start, f.end) for f in source.functions] == [(0, 3004)]
+    assert (source.is_code(1), source.is_code(1002), source.is_code(3003)) == (False, True, True)
+    assert source.captures(source.language.choices_query, range(3003, 3004))["operator"]
