@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.arrays import as_numpy, spans
+from ml.arrays import as_numpy, spans, starts_of
 from ml.git.diffs import Hunk
 from ml.history.words import WORD_SLOTS, Words, find_words, overlap, tokens_of
 
@@ -40,11 +40,11 @@ class CorrectionSearch:
     """Lines are compared by their words, each weighted by how seldom the repository writes it."""
 
     def __init__(self, history: "History") -> None:
-        self._slots = as_numpy(history.correction_words["slot"]).copy()
-        self._owners = as_numpy(history.correction_words["correction"]).copy()
-        self._uses = np.bincount(self._slots, minlength=WORD_SLOTS)
-        self._history = history
-        self._sizes = np.bincount(self._owners, self._weights(self._slots))
+        slots, owners = (as_numpy(history.correction_words[key]) for key in ("slot", "correction"))
+        self._history, self._uses = history, np.bincount(slots, minlength=WORD_SLOTS)
+        self._sizes = np.bincount(owners, self._weights(slots))
+        # The corrections that hold each word, one word after another.
+        self._owners, self._starts = np.sort(slots << 32 | owners) % 2**32, starts_of(self._uses)
 
     def _weights(self, slots: NDArray[np.int64]) -> NDArray[np.float64]:
         written = as_numpy(self._history.words["written"])[slots]
@@ -54,14 +54,8 @@ class CorrectionSearch:
     def closest(self, words: Words) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """For each line, how like its closest correction it is, from 0 to 1; and which that is."""
         weights = self._weights(words.slots)
-        wanted = np.zeros(WORD_SLOTS, bool)
-        wanted[words.slots[weights > 0]] = True
-        entries = np.flatnonzero(wanted[self._slots])
-        entries = entries[np.argsort(self._slots[entries], kind="stable")]
         uses = self._uses[words.slots] * (weights > 0)
-        owners = self._owners[
-            entries[spans(np.searchsorted(self._slots[entries], words.slots), uses)]
-        ]
+        owners = self._owners[spans(self._starts[words.slots], uses)]
         width = len(self._sizes) + 1
         pairs, pair_of = np.unique(np.repeat(words.lines, uses) * width + owners, False, True)
         lines, owners = np.divmod(pairs, width)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ml.lines.config import BugsplorerConfig
+from ml.lines.remembering import Remembering
 from ml.lines.rows import FEATURES, HISTORY_COLUMNS, Role
 from ml.lines.windows import Batch, Table
 from ml.neural.base import BaseModel, Tokens
@@ -21,7 +22,7 @@ from ml.syntax.flow import Kind
 
 _DIRECT_SHARE = 0.3
 # On a CPU a batch should fit the processor's cache; a GPU needs more to be kept busy.
-_BATCH_ROWS = {"cpu": 2048, "cuda": 16_384}
+_BATCH_ROWS = {"cpu": 3072, "cuda": 16_384}
 
 
 class LineEncoder(nn.Module):
@@ -115,4 +116,5 @@ def trained(folder: Path, card: Card, base: BaseModel, device: str) -> Bugsplore
     with loading(f"Bugsplorer from {folder}"):
         model = Bugsplorer(BugsplorerConfig(**card["config"]), trained_table(card, base))
         restore(model, folder, "bugsplorer")
+        model.add_module("line_encoder", Remembering(model.line_encoder, model.config.width))
         return model.to(choose_device(device))

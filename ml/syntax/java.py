@@ -200,7 +200,10 @@ class JavaFlow(Flow):
             return b"this." + text_of(child(node, "field"))
         if node and node.type == "identifier":
             name = text_of(node)
-            return self._names.get(name) or b"this." + name
+            for names in self._names.maps:  # ChainMap's own lookup is several times slower
+                if name in names:
+                    return names[name]
+            return b"this." + name
         return None
 
     def _owner(self, node: Node | None) -> bytes | None:

@@ -6,7 +6,7 @@ import pytest
 
 from bot.hints import Hint, Kind, Lane
 from bot.store import jobs as storing
-from bot.store.jobs import Jobs
+from bot.store.jobs import Arrival, Jobs
 from bot.store.tables import State
 
 HINT = Hint(Kind.REVIEW, 2**40, 2**41, "acme/shop", 7)
@@ -105,3 +105,14 @@ def test_a_dead_workers_job_passes_on_but_a_live_ones_does_not(jobs, wait):
     assert jobs.claim(FAST).attempt == 2
     jobs.put_off(first, 0, "too late to count")
     assert (jobs.renew(first), jobs.claim(FAST)) == (False, None)
+
+
+def test_a_redelivery_in_a_batch_costs_the_others_nothing(database):
+    jobs = Jobs(database)
+    one, two, three = (
+        Arrival(f"g{n}", "issues", [Hint(Kind.TRIAGE, 1, 2, "a/b", n)]) for n in (1, 2, 3)
+    )
+
+    assert jobs.store_all([one, Arrival("ping", "ping", [])]) == [True, False]
+    assert jobs.store_all([two, one, three, two]) == [True, False, True, False]
+    assert jobs.count(State.PENDING) == 3

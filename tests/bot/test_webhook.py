@@ -1,6 +1,7 @@
 import json
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlencode
@@ -195,3 +196,19 @@ def test_public_example_payloads(receiver):
     assert jobs["installation.deleted"] == jobs["repository.renamed"] == "sync"
     assert jobs["check_suite.rerequested"] == "rerun"
     assert jobs["push.deleted_ref"] is jobs["issue_comment.created"] is None
+
+
+def test_a_burst_with_redeliveries_stores_each_delivery_once(receiver):
+    guids = [f"burst-{number % 60}" for number in range(90)]
+
+    with ThreadPoolExecutor(10) as pool:
+        answers = list(pool.map(lambda guid: receiver.post(guid=guid)[0].json(), guids))
+
+    with receiver.database.connect() as connection:
+        stored = connection.scalars(select(Job.delivery).where(Job.delivery.in_(guids))).all()
+    queued = [guid for guid, answer in zip(guids, answers, strict=True) if answer["queued"]]
+    assert sorted(stored) == sorted(queued) == sorted(set(guids))
+
+
+def test_a_large_payload_is_read_like_a_small_one(receiver):
+    assert receiver.post(BODY + b" " * 2**20)[1].number == 5

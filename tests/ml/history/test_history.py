@@ -135,3 +135,26 @@ def test_damaged_snapshots_are_rebuilt(repo, at, tmp_path):
     snapshot.write_bytes(snapshot.read_bytes()[:200])
 
     assert at() == whole
+
+
+def test_every_commit_has_a_milestone_near_enough_behind_it():
+    chance = random.Random(0)
+    for length in (chance.randrange(1, 10 ** chance.randrange(2, 7)) for _ in range(2000)):
+        kept, wanted = snapshots.milestones(length), length - int(length ** chance.random())
+        replayed = wanted - max(mark for mark in {0, *kept} if mark <= wanted)
+
+        assert replayed <= max(4 * (length - wanted), 25)
+        assert sum(mark > 0 for mark in kept) <= 18
+
+
+def test_snapshots_thin_out_as_the_history_grows(repo, at, tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "_WORTH_SAVING", 0)
+    monkeypatch.setattr(snapshots, "_OTHERS_KEPT", 1)
+    shas = random_history(repo, 160)
+
+    for length in (30, 60, 110, 160):
+        stepwise = at(shas[length - 1])
+
+    kept = sorted(int(path.name.split(".")[0]) for path in (tmp_path / "cache").rglob("*.npz"))
+    assert kept == [100, 125, 150, 160]
+    assert stepwise == at() == at(cache="fresh")

@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 import torch
 
+from bot.settings import Settings
 from ml.errors import ModelError
 from ml.git.diffs import FileDiff
-from ml.lines.bugsplorer import Bugsplorer
+from ml.lines import remembering
+from ml.lines.bugsplorer import Bugsplorer, LineEncoder
 from ml.lines.config import PRESETS
 from ml.lines.ranges import MAX_RANGE, merge_lines
 from ml.lines.rows import FEATURES, standing_rows
+from ml.lines.scorer import LineScorer
 from ml.lines.windows import Batch, Windows
 from ml.neural import devices
 from ml.neural.base import Tokens
@@ -78,13 +81,29 @@ def test_a_line_is_read_with_its_neighbours(scorer):
     assert (np.abs(before - after) > 1e-4).all()
 
 
-def test_bf16_stays_close_to_fp32(scorer, monkeypatch):
+def test_bf16_stays_close_to_fp32(monkeypatch):
     rows, results = rows_of(shop.RETRY + shop.INVOICE), []
     for bf16 in (False, True):
         monkeypatch.setattr(devices, "has_bf16", lambda device, bf16=bf16: bf16)
-        results += logits(scorer, [rows])
+        results += logits(LineScorer(*Settings().model_source), [rows])  # it remembers none
 
     assert 0 < np.abs(results[0] - results[1]).max() < 0.05
+
+
+@torch.inference_mode()
+def test_a_remembered_line_has_the_vector_that_it_would_be_given(monkeypatch):
+    monkeypatch.setattr(remembering, "_CAPACITY", 12)
+    monkeypatch.setattr(devices, "has_bf16", lambda device: False)
+    chance, encoder = np.random.default_rng(0), LineEncoder(PRESETS["compact"], torch.randn(3, 8))
+    memory, encoded = remembering.Remembering(encoder.eval(), 64), []
+    encoder.register_forward_hook(lambda _, given, vectors: encoded.append(len(vectors)))
+
+    for _ in range(50):
+        lengths = chance.integers(1, 4, 5)
+        tokens = Tokens(chance.integers(3, size=lengths.sum(), dtype=np.int32), lengths)
+        torch.testing.assert_close(memory(tokens), encoder.forward(tokens))
+
+    assert 39 < sum(encoded) < 230  # it forgets some of the 39 lines, and recalls some of the 250
 
 
 def test_ranges_cover_every_line_and_keep_to_their_limits():
