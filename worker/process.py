@@ -21,7 +21,7 @@ from worker.caches import keep_tidy
 
 _SPAWN = multiprocessing.get_context("spawn")
 _RESTART_SECONDS = 2
-_SLOW_KILOBYTES = 350_000
+_SLOW_KILOBYTES = 450_000
 _SLOW_DRAIN_SECONDS = 20  # indexing can take many minutes, and resumes where it stopped
 
 log = structlog.get_logger()

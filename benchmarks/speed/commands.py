@@ -22,7 +22,7 @@ def start(bench):
 
 
 def review(bench):
-    for name in REPOSITORIES:
+    for name in (*SIZES, "yt-dlp"):
         repository, (home, where) = bench.repository(name), _in(bench, name)
         shutil.rmtree(home, ignore_errors=True)
         for about, runs in ((5, 3), (300, 5), (10_000, 1)) if name in SIZES else [(5, 0)]:

@@ -13,9 +13,11 @@ REPOSITORIES = {
     "Starlette": "encode/starlette",  # about 100 files
     "Django": "swe-bench/django__django",
     "Hibernate": "hibernate/hibernate-orm",  # about 20,000
+    "JDT UI": "eclipse-jdt/eclipse.jdt.ui",  # about 15,000
     "yt-dlp": "yt-dlp/yt-dlp",
 }
 SIZES = ("Starlette", "Django", "Hibernate")
+APP_SIZES = ("Starlette", "Django", "JDT UI")
 
 
 @dataclass(frozen=True)

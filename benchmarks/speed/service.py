@@ -12,7 +12,7 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import func, select
 
-from benchmarks.speed.inputs import SIZES, pulls, reports
+from benchmarks.speed.inputs import APP_SIZES, pulls, reports
 from benchmarks.speed.measuring import peaks, report, spread
 from bot.settings import Settings
 from bot.store.database import connect
@@ -72,7 +72,8 @@ class App:
     def settle(self):
         while unfinished_jobs(self.database):
             time.sleep(0.1)
-        assert not values(self.database, select(Job.outcome).filter_by(state=State.FAILED))
+        failures = values(self.database, select(Job.outcome).filter_by(state=State.FAILED))
+        assert not failures, failures
 
     def push(self, commit):
         """Seconds from the webhook until the commit was indexed."""
@@ -104,7 +105,7 @@ class App:
 
 
 def latency(bench):
-    for name in SIZES:
+    for name in APP_SIZES:
         with ExitStack() as stack:
             app = App(stack, bench, name, loud=True)
             worker = stack.enter_context(app.worker())
@@ -172,6 +173,8 @@ def throughput(bench):
             report(f"{count} at once", f"{60 * reviews / seconds:.0f} reviews a minute")
             report("  the worker's processor time, with git's", f"{used / reviews:.2f} s a review")
             report("  calls to GitHub's API", f"{calls / reviews:.1f} a review")
+            loud = [bool(pull.reviews) for pull in app.hosted.issues.values()][-reviews:]
+            report("  that post comments, and so wait 1 s before the check", f"{np.mean(loud):.0%}")
             report("  cores that stood idle", f"{idle / seconds:.2f}")
 
 
