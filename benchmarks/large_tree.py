@@ -4,16 +4,14 @@ The tree holds copies of that repository's Python and Java files, each made dist
 """
 
 import argparse
-import resource
 import subprocess
 import tempfile
-import time
 from itertools import cycle
 from pathlib import Path
 
+from benchmarks.speed.measuring import timed
 from ml.git.repository import Repository
 from ml.syntax.languages import language_of
-from tests.support.processes import RISKLINE, environment
 from tests.support.repos import run_git
 
 FILES = 50_000
@@ -53,16 +51,8 @@ def main():
         large = f"{folder}/large"
 
         def locate(when):
-            command = [*RISKLINE, "locate", "--repo", large, "--title", f"Parsing fails {when}"]
-            started, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
-            env = environment({"home": f"{folder}/home"})
-            subprocess.run(command, env=env, capture_output=True, check=True)
-            used = resource.getrusage(resource.RUSAGE_CHILDREN)
-            print(
-                f"{when}: {time.monotonic() - started:.1f} s,"
-                f" {sum(used[:2]) - sum(before[:2]):.1f} s of processor time,"
-                f" peak so far {used.ru_maxrss // 1024:,} MB"
-            )
+            run = timed(f"{folder}/home", "locate", "--repo", large, "--title", f"It fails {when}")
+            print(f"{when}: {run}")
 
         commit(large, copies(source))
         locate("the first time")
