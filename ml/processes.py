@@ -1,5 +1,6 @@
 """Sharing work among processes."""
 
+import atexit
 import multiprocessing
 import os
 import signal
@@ -74,12 +75,20 @@ def _pool(
     processes: int, method: str, start: Callable[[Any], None], argument: object
 ) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context(method), start, (argument,))
+    atexit.register(_kill_children)
     try:
         yield pool
     except BrokenProcessPool:
         raise AnalysisError(KILLED) from None
     finally:
         pool.shutdown(cancel_futures=True)
+        atexit.unregister(_kill_children)
+
+
+def _kill_children() -> None:
+    """A second Ctrl-C cuts a pool's shutdown short, and Python would wait for it for ever."""
+    for child in multiprocessing.active_children():
+        child.kill()
 
 
 def _become_helper(work: Callable[[Any], Any]) -> None:

@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import subprocess
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -81,6 +83,11 @@ def test_damaged_weights_are_named(start, tmp_path, command):
     assert process.returncode == 1
 
 
+def has_torch(pid):
+    with suppress(OSError):  # a git that has ended
+        return "libtorch" in Path(f"/proc/{pid}/maps").read_text()
+
+
 def forks_of(process):
     """Waits for the first, which is the model's."""
     return wait_for(lambda: family(process.pid)[1:], "a fork")
@@ -99,10 +106,22 @@ def test_a_model_that_is_killed_is_an_error(start):
 def test_no_fork_outlives_its_command(start, ending):
     process = start("scan")
     [model, *_] = forks_of(process)
-    wait_for(lambda: "libtorch" in Path(f"/proc/{model}/maps").read_text(), "torch")
+    wait_for(lambda: has_torch(model), "torch")
 
     process.send_signal(ending)
 
     # The pipes stay open for as long as any fork lives.
     assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode
+
+
+def test_pressing_ctrl_c_twice_ends_a_backtest(start):
+    process = start("backtest")
+    wait_for(lambda: any(map(has_torch, family(process.pid))), "torch")
+
+    for _ in range(2):
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.1)
+
+    process.communicate(timeout=60)
     assert process.returncode
