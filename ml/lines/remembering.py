@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ml.arrays import spans, starts_of
 from ml.neural.base import Tokens
 from ml.neural.layers import tensor_for
 
@@ -25,15 +24,13 @@ class Remembering(nn.Module):
 
     def forward(self, tokens: Tokens) -> Tensor:
         """Of no more lines than a batch has."""
-        joined, starts = tokens.ids.tobytes(), starts_of(tokens.lengths)
-        edges = (np.append(starts, len(tokens.ids)) * tokens.ids.itemsize).tolist()
+        joined = tokens.ids.tobytes()
+        edges = (np.append(tokens.starts, len(tokens.ids)) * tokens.ids.itemsize).tolist()
         keys, slots = [joined[start:end] for start, end in pairwise(edges)], self._slots
         if len(slots) + len(keys) > len(self.vectors):
             slots.clear()
         if new := {key: line for line, key in enumerate(keys) if key not in slots}:
-            lines, taken = list(new.values()), len(slots)
-            lengths = tokens.lengths[lines]
-            encoded = self.encoder(Tokens(tokens.ids[spans(starts[lines], lengths)], lengths))
+            taken, encoded = len(slots), self.encoder(tokens.take(list(new.values())))
             self.vectors[taken : taken + len(new)] = encoded
             slots.update(zip(new, range(taken, taken + len(new)), strict=True))
         places = np.fromiter(map(slots.__getitem__, keys), np.int64, len(keys))

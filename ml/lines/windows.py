@@ -1,13 +1,12 @@
 """Cutting files into overlapping windows, and windows into batches for Bugsplorer."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ml.arrays import spans, starts_of
+from ml.arrays import spans
 from ml.lines.config import BugsplorerConfig
 from ml.lines.rows import HISTORY_COLUMNS
 from ml.neural.base import Tokens
@@ -76,19 +75,13 @@ class Table:
     features: NDArray[Any]
     windows: Windows
 
-    @cached_property
-    def _token_starts(self) -> NDArray[np.int64]:
-        return starts_of(self.tokens.lengths)
-
     def batch(self, chosen: NDArray[np.int64], hide_history: NDArray[np.bool_] | bool) -> Batch:
         """The chosen windows, with history hidden from all, none or some of them."""
         rows, lengths = self.windows.rows(chosen)[0], self.windows.lengths[chosen]
         distinct, texts = np.unique(self.texts[rows], return_inverse=True)
-        token_counts = self.tokens.lengths[distinct]
-        ids = self.tokens.ids[spans(self._token_starts[distinct], token_counts)]
         features = self.features[rows].astype(np.float32)
         features[
             np.repeat(np.broadcast_to(hide_history, len(chosen)), lengths), HISTORY_COLUMNS
         ] = 0
-        tokens = Tokens(ids, token_counts)
+        tokens = self.tokens.take(distinct)
         return Batch(tokens, texts, self.roles[rows], self.kinds[rows], features, lengths)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from ml.arrays import spans, starts_of
 from ml.errors import ModelError
 from ml.neural.pieces import Pieces
 
@@ -24,6 +25,14 @@ class Tokens:
 
     ids: NDArray[np.int32]
     lengths: NDArray[np.int64]
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        return starts_of(self.lengths)
+
+    def take(self, texts: NDArray[np.int64] | list[int]) -> "Tokens":
+        lengths = self.lengths[texts]
+        return Tokens(self.ids[spans(self.starts[texts], lengths)], lengths)
 
 
 class BaseModel:

@@ -45,7 +45,7 @@ class SlipHead(nn.Module):
     def forward(self, sites: Described, spelling: Spelling) -> Tensor:
         """[options]: by how much each fits better than the one that is written, in log-odds."""
         pieces = self.table.index_select(0, tensor_for(self, spelling.tokens.ids)).float()
-        offsets = tensor_for(self, starts_of(spelling.tokens.lengths))
+        offsets = tensor_for(self, spelling.tokens.starts)
         spelled = functional.embedding_bag(
             torch.arange(len(pieces), device=pieces.device), pieces, offsets
         )

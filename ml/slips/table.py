@@ -39,7 +39,6 @@ class SiteTable:
     def __init__(self, sites: Described, spelling: Spelling) -> None:
         self.sites, self.spelling = sites, spelling
         self.firsts = starts_of(sites.counts)  # each site's written option
-        self._token_starts = starts_of(spelling.tokens.lengths)
 
     def options(self, chosen: NDArray[np.int64]) -> NDArray[np.int64]:
         return spans(self.firsts[chosen], self.sites.counts[chosen])
@@ -49,7 +48,6 @@ class SiteTable:
         sites, options, tokens = self.sites, self.options(chosen), self.spelling.tokens
         context, words = sites.context[chosen], sites.words[options]
         distinct, numbers = np.unique(np.append(context, words), return_inverse=True)
-        lengths = tokens.lengths[distinct]
         return (
             Described(
                 choices=sites.choices[chosen],
@@ -58,8 +56,5 @@ class SiteTable:
                 words=numbers[context.size :].reshape(words.shape),
                 facts=sites.facts[options],
             ),
-            Spelling(
-                Tokens(tokens.ids[spans(self._token_starts[distinct], lengths)], lengths),
-                self.spelling.slots[distinct],
-            ),
+            Spelling(tokens.take(distinct), self.spelling.slots[distinct]),
         )
