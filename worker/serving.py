@@ -5,13 +5,16 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
 import structlog
 import uvicorn
 from fastapi import FastAPI
 from prometheus_client.registry import Collector
 from sqlalchemy import Engine
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bot import metrics
 from bot.errors import SettingsError
@@ -32,34 +35,32 @@ from worker.process import require_models, running, worker_threads
 log = structlog.get_logger()
 
 
+@dataclass
+class _Front:
+    """One server outlasts set-up, so that no request meets the old app or a closed connection."""
+
+    app: ASGIApp = field(init=False)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.app(scope, receive, send)
+
+
 def run_server(settings: Settings, host: str, port: int, *, schedules: bool) -> None:
-    engine, stop = _start(settings), threading.Event()
-    jobs, queue, listener = Jobs(engine), Queue(settings), _listen(host, port)
-    address = _address(host, port)
+    engine, listener, address = _start(settings), _listen(host, port), _address(host, port)
     if not settings.broker_url:
         require_models(settings)
-    if settings.needs_setup:
-        _offer_setup(settings, jobs, queue, listener, address)
-        settings = load_settings()
-    if missing := settings.missing_credentials():
-        log.warning(f"Webhooks are refused until you set {', '.join(missing)}: see docs/setup.md")
+    with ExitStack() as started:
+        front = _Front()
 
-    with metrics.from_children() as children:
-        threads: list[threading.Thread] = []
-        collectors: list[Collector] = [metrics.WEBHOOKS, children]
-        if schedules:
-            threads.append(threading.Thread(target=sweep, args=(settings, jobs, queue, stop)))
-            collectors.append(metrics.Backlog(jobs))
-        if not (missing or settings.broker_url):
-            app_auth(settings)
-            threads += worker_threads(settings, dict.fromkeys(Lane, 1), stop)
-        app = monitored_app(settings, jobs, threads, collectors)
-        app.include_router(webhook_router(settings, jobs, queue))
-        app.mount("/", dashboard_app(settings, engine))
-        log.info(f"Listening on {address}/webhook")
-        if settings.dashboard_password:
-            log.info(f"The dashboard is at {address}/dashboard")
-        _run(threads, stop, app, listener)
+        def open_with(settings: Settings) -> None:
+            receiver = _receiver(settings, engine, address, schedules=schedules)
+            front.app = started.enter_context(receiver)
+
+        if settings.needs_setup:
+            front.app = _setup(settings, Jobs(engine), address, lambda: open_with(load_settings()))
+        else:
+            open_with(settings)
+        _serve(front, listener)
 
 
 def run_scheduler(settings: Settings, host: str, port: int | None) -> None:
@@ -93,16 +94,42 @@ def _start(settings: Settings) -> Engine:
     return engine
 
 
-def _offer_setup(
-    settings: Settings, jobs: Jobs, queue: Queue, listener: socket.socket, address: str
-) -> None:
-    """Until the App has been created. The listener stays open for what is served next."""
+def _setup(settings: Settings, jobs: Jobs, address: str, finish: Callable[[], None]) -> FastAPI:
     app, invitation = monitored_app(settings, jobs, [], []), Invitation()
-    server = _server(app)
-    app.include_router(webhook_router(settings, jobs, queue))
-    app.mount("/", setup_app(settings, invitation, lambda: setattr(server, "should_exit", True)))
+    app.include_router(webhook_router(settings, jobs, Queue(settings)))
+    app.mount("/", setup_app(settings, invitation, finish))
     log.info(f"To create the GitHub App, open this one-time link: {invitation.link(address)}")
-    server.run([listener.dup()])
+    return app
+
+
+@contextmanager
+def _receiver(
+    settings: Settings, engine: Engine, address: str, *, schedules: bool
+) -> Iterator[FastAPI]:
+    """With the threads that work beside it. Leaving waits for running jobs to finish."""
+    jobs, queue, stop = Jobs(engine), Queue(settings), threading.Event()
+    if missing := settings.missing_credentials():
+        log.warning(f"Webhooks are refused until you set {', '.join(missing)}: see docs/setup.md")
+    with metrics.from_children() as children:
+        threads: list[threading.Thread] = []
+        collectors: list[Collector] = [metrics.WEBHOOKS, children]
+        if schedules:
+            threads.append(threading.Thread(target=sweep, args=(settings, jobs, queue, stop)))
+            collectors.append(metrics.Backlog(jobs))
+        if not (missing or settings.broker_url):
+            app_auth(settings)
+            threads += worker_threads(settings, dict.fromkeys(Lane, 1), stop)
+        app = monitored_app(settings, jobs, threads, collectors)
+        app.include_router(webhook_router(settings, jobs, queue))
+        app.mount("/", dashboard_app(settings, engine))
+        log.info(f"Listening on {address}/webhook")
+        if settings.dashboard_password:
+            log.info(f"The dashboard is at {address}/dashboard")
+        # Collections are kept small, as each holds up any answer that is due.
+        gc.freeze()
+        gc.set_threshold(2000)
+        with running(threads, stop):
+            yield app
 
 
 def _run(
@@ -112,19 +139,17 @@ def _run(
     listener: socket.socket | None,
 ) -> None:
     """Until SIGTERM or Ctrl-C, and then until running jobs have finished."""
-    # Collections are kept small, as each holds up any answer that is due.
-    gc.freeze()
-    gc.set_threshold(2000)
     with running(threads, stop):
         if listener:
-            _server(app).run([listener])
+            _serve(app, listener)
         else:
             stop.wait()
 
 
-def _server(app: FastAPI) -> uvicorn.Server:
+def _serve(app: ASGIApp, listener: socket.socket) -> None:
     # httptools is quicker than h11, but would take headers of any size from a stranger.
-    return uvicorn.Server(uvicorn.Config(app, http="h11", log_config=None, access_log=False))
+    config = uvicorn.Config(app, http="h11", log_config=None, access_log=False)
+    uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

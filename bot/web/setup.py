@@ -115,8 +115,8 @@ def setup_app(settings: Settings, invitation: Invitation, finish: Callable[[], N
         except OSError as error:
             lost = f"The App was created, but its key could not be stored: {error}."
             raise HTTPException(500, f"{lost} Delete {made.html_url} and start again.") from None
+        finish()  # first, as installing the App sends a webhook at once
         log.info(f"The App is created. Install it at {made.html_url}/installations/new")
-        finish()
         return see_other(f"{made.html_url}/installations/new")
 
     return app

@@ -15,7 +15,7 @@ from bot.github.access import EVENTS, PERMISSIONS
 from bot.github.manifest import Registration
 from bot.settings import Settings
 from bot.store.database import connect
-from tests.fake_github.server import Fault
+from tests.fake_github.server import Fault, signed_headers
 from tests.support import shop as story
 from tests.support.processes import free_port, outcome_of, serving
 
@@ -66,7 +66,9 @@ def test_from_the_link_to_the_first_comment(unset, page, github, hosted, tmp_pat
     assert "PRIVATE KEY" not in (tmp_path / "log").read_text()
 
 
-def test_only_the_first_visitor_gets_in_and_a_failure_can_be_retried(unset, github, tmp_path):
+def test_only_the_first_visitor_gets_in_and_may_retry_until_webhooks_are_taken(
+    unset, github, tmp_path
+):
     broker = f"redis://127.0.0.1:{free_port()}"
     with unset(github_url=github.url, broker_url=broker) as server, httpx.Client() as operator:
         setup = server.link.partition("?")[0]
@@ -91,8 +93,12 @@ def test_only_the_first_visitor_gets_in_and_a_failure_can_be_retried(unset, gith
             operator.get(f"{setup}/created", params={"code": code, "state": state})
             for code in ("c", "expired", "c")
         ]
+        # At once, and on the connection that set-up used, as a proxy would send them.
+        ping = signed_headers("ping", b"{}", "first")
+        answers.append(operator.post(setup.replace("setup", "webhook"), content="{}", headers=ping))
+        answers.append(operator.get(setup))
 
-    assert [answer.status_code for answer in answers] == [502, 502, 303]
+    assert [answer.status_code for answer in answers] == [502, 502, 303, 202, 404]
     assert "may have expired" in answers[1].text
     assert Settings(home=tmp_path / "home").github_api_url == github.show.api
 
