@@ -6,7 +6,7 @@ import pytest
 from bot.store.rows import save
 from bot.store.tables import Repository
 from tests.support.repos import Repo
-from worker.caches import tidy, using
+from worker.caches import Caches, using
 
 
 def garble(paths):
@@ -52,7 +52,7 @@ def test_a_lost_settings_file_is_never_taken_for_no_settings(shop, hosted, pull,
 
 
 def test_the_least_recently_used_go_first_and_none_that_is_in_use(worker):
-    settings = worker.settings
+    settings, caches = worker.settings, Caches(worker.settings, worker.database)
     for identity, used_at in {1: 100, 2: 400, 3: 200, 4: 300}.items():
         save(worker.database, Repository(id=identity, installation_id=1, full_name="a/b"))
         with using(settings, identity) as folder:
@@ -61,10 +61,32 @@ def test_the_least_recently_used_go_first_and_none_that_is_in_use(worker):
 
     def kept_within(size):
         settings.cache_quota_gb = size / 1e9
-        tidy(settings, worker.database)
+        caches.tidy()
         return sorted(int(folder.name) for folder in settings.home.glob("repositories/*"))
 
     assert kept_within(4500) == [1, 2, 3, 4]
     assert kept_within(2500) == [2, 4]
     with using(settings, 4):
         assert kept_within(500) == [4]
+
+
+@pytest.mark.parametrize("tidied_meanwhile", [False, True])
+def test_a_folder_that_a_job_has_grown_is_measured_again(worker, tidied_meanwhile):
+    settings, caches = worker.settings, Caches(worker.settings, worker.database)
+    settings.cache_quota_gb = 1500 / 1e9
+    for identity in (1, 2):
+        save(worker.database, Repository(id=identity, installation_id=1, full_name="a/b"))
+        with using(settings, identity) as folder:
+            (folder / "pack").write_bytes(bytes(500))
+        os.utime(settings.home / "locks" / str(identity), (identity, identity))
+
+    def kept():
+        caches.tidy()
+        return sorted(int(folder.name) for folder in settings.home.glob("repositories/*"))
+
+    assert kept() == [1, 2]
+    with using(settings, 1) as folder:
+        assert not tidied_meanwhile or kept() == [1, 2]
+        (folder / "pack").write_bytes(bytes(1200))
+        assert not tidied_meanwhile or kept() == [1]
+    assert kept() == [1]

@@ -8,7 +8,7 @@ from bot.store.rows import execute
 from bot.store.tables import Delivery, Installation, Job, Repository, Review, Table, now
 from tests.fake_github import Fault
 from tests.support.shop import BODY, TITLE
-from worker.caches import tidy
+from worker.caches import Caches
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def names(worker):
 
 def traces(worker, repository):
     """The tables and folders that still hold something of it."""
-    tidy(worker.settings, worker.database)
+    Caches(worker.settings, worker.database).tidy()
     with worker.database.connect() as connection:
         dumps = {
             t.name: repr(connection.execute(t.select()).all()) for t in Table.metadata.sorted_tables
