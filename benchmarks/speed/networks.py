@@ -1,6 +1,7 @@
 """Bugsplorer's network alone, untrained, on full windows of 512 lines of 16 tokens."""
 
 import time
+from contextlib import nullcontext
 from unittest.mock import patch
 
 import numpy as np
@@ -43,5 +44,6 @@ def seconds_a_window(preset, where, windows=1):
 
 def paper_lines_a_second():
     """As published: in fp32, with every line padded. On the CPU, with all its cores."""
-    with patch.object(devices, "has_bf16", return_value=False):
+    # Its shapes do repeat, so it keeps oneDNN.
+    with patch.object(devices.mkldnn, "flags", return_value=nullcontext()):
         return WINDOW / seconds_a_window("paper", torch.device("cpu"))

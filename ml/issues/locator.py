@@ -19,7 +19,7 @@ from ml.issues.retrieval import Candidate, Pool, retrieve
 from ml.issues.sgattention import Query, SgAttention
 from ml.issues.terms import Numbers
 from ml.neural.cards import SHIPPED, loading, open_card
-from ml.neural.devices import choose_device
+from ml.neural.devices import choose_device, packed_inference
 from ml.neural.encoder import TextEncoder
 from ml.neural.weights import restore, trained_table
 
@@ -97,7 +97,10 @@ class Locator:
         rest = [RankedFile(path, 0.0, [], []) for path in pool.rest]
         rankings = {}
         for name in variants:
-            [logits] = [query.logits] if name == RETRIEVAL else self.model.rerankers[name]([query])
+            with packed_inference():
+                [logits] = (
+                    [query.logits] if name == RETRIEVAL else self.model.rerankers[name]([query])
+                )
             chances = log_probabilities(logits, self.scale, self.shift)[:-1].exp().tolist()
             ranked = (
                 RankedFile(path, chance, symbols, reasons)

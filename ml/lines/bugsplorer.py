@@ -13,7 +13,7 @@ from ml.lines.rows import FEATURES, HISTORY_COLUMNS, Role
 from ml.lines.windows import Batch, Table
 from ml.neural.base import BaseModel, Tokens
 from ml.neural.cards import Card, loading
-from ml.neural.devices import choose_device, fast_precision, within_memory
+from ml.neural.devices import choose_device, fast_precision, packed_inference, within_memory
 from ml.neural.layers import Encoder, Standardise, TokenEmbedding, tensor_for
 from ml.neural.packing import Packing
 from ml.neural.weights import restore, trained_table
@@ -97,7 +97,7 @@ class Bugsplorer(nn.Module):
             1
         )
 
-    @torch.inference_mode()
+    @packed_inference()
     def logits(self, table: Table, hide_history: bool = False) -> NDArray[np.float32]:
         """One for each row."""
         windows, logits = table.windows, np.zeros(len(table.roles), np.float32)

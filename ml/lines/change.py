@@ -36,8 +36,9 @@ class Change:
     @cached_property
     def inserted_tokens(self) -> bytes:
         """Each with a space on either side."""
-        lines = (line for file in self.files for hunk in file.hunks for line in hunk.inserted)
-        return b" %s " % b" ".join(tokens_of(b" ".join(lines)))
+        # A hunk at a time: as one list, the tokens of a huge change would take 100 MB.
+        texts = (b" ".join(hunk.inserted) for file in self.files for hunk in file.hunks)
+        return b" %s " % b" ".join(map(b" ".join, filter(None, map(tokens_of, texts))))
 
     @cached_property
     def features(self) -> list[float]:

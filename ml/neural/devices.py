@@ -1,9 +1,11 @@
 """Where the models run, and in what precision."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import torch
+from torch.backends import mkldnn
 
 from ml.errors import ModelError
 
@@ -27,8 +29,20 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def fast_precision(device: torch.device) -> torch.autocast:
-    """For the token-level encoders, where the time goes. Heads stay in fp32."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
+    """For our token-level encoders. Heads stay in fp32, and so does all on a CPU: see below."""
+    enabled = device.type == "cuda" and has_bf16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+@contextmanager
+def packed_inference() -> Iterator[None]:
+    """Without oneDNN, which a CPU's bf16 would need.
+
+    It compiles and keeps a kernel for each shape, and packed batches seldom repeat one. Those
+    kernels then lie among freed tensors, so that the heap grows with each batch.
+    """
+    with torch.inference_mode(), mkldnn.flags(enabled=False, allow_tf32=None):
+        yield
 
 
 def within_memory(work: Callable[[Any], T], batch: Any) -> Iterator[T]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ml.arrays import starts_of
-from ml.neural.devices import within_memory
+from ml.neural.devices import packed_inference, within_memory
 from ml.neural.layers import Standardise, tensor_for
 from ml.slips.facts import CONTEXT_WORDS, FACTS, OPTION_WORDS, Described
 from ml.slips.kinds import Choice
@@ -68,7 +68,7 @@ class SlipHead(nn.Module):
         fit = self.fit(option * (1 + scale) + shift).squeeze(1)
         return fit - fit[tensor_for(self, starts_of(sites.counts)[site])]
 
-    @torch.inference_mode()
+    @packed_inference()
     def margins(self, table: SiteTable) -> NDArray[np.float32]:
         count = len(table.firsts)
         batches = np.array_split(np.arange(count), -(-count // _BATCH_SITES)) if count else []

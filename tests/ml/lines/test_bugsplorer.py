@@ -8,14 +8,13 @@ import torch
 from bot.settings import Settings
 from ml.errors import ModelError
 from ml.git.diffs import FileDiff
-from ml.lines import remembering
+from ml.lines import bugsplorer, remembering
 from ml.lines.bugsplorer import Bugsplorer, LineEncoder
 from ml.lines.config import PRESETS
 from ml.lines.ranges import MAX_RANGE, merge_lines
 from ml.lines.rows import FEATURES, standing_rows
 from ml.lines.scorer import LineScorer
 from ml.lines.windows import Batch, Windows
-from ml.neural import devices
 from ml.neural.base import Tokens
 from ml.syntax.source import parse
 from tests.support import shop
@@ -67,9 +66,7 @@ def test_a_file_scores_the_same_whatever_shares_its_batch(scorer):
 
     [alone], (_, together) = logits(scorer, [retry]), logits(scorer, [long, retry])
 
-    np.testing.assert_allclose(
-        together, alone, atol=0.02 if devices.has_bf16(torch.device("cpu")) else 1e-4
-    )
+    np.testing.assert_allclose(together, alone, atol=0.02 if torch.cuda.is_available() else 1e-4)
 
 
 def test_a_line_is_read_with_its_neighbours(scorer):
@@ -84,16 +81,26 @@ def test_a_line_is_read_with_its_neighbours(scorer):
 def test_bf16_stays_close_to_fp32(monkeypatch):
     rows, results = rows_of(shop.RETRY + shop.INVOICE), []
     for bf16 in (False, True):
-        monkeypatch.setattr(devices, "has_bf16", lambda device, bf16=bf16: bf16)
+        as_on_a_gpu = torch.autocast("cpu", torch.bfloat16, enabled=bf16)
+        monkeypatch.setattr(bugsplorer, "fast_precision", lambda device, cast=as_on_a_gpu: cast)
         results += logits(LineScorer(*Settings().model_source), [rows])  # it remembers none
 
     assert 0 < np.abs(results[0] - results[1]).max() < 0.05
 
 
+def test_scoring_leaves_no_compiled_kernels_on_the_heap(scorer, capfd):
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        logits(scorer, [rows_of(shop.INVOICE * 3)])
+        scorer.slips.find(parse("a.py", shop.RETRY.encode()), np.arange(5))
+        while_scoring = capfd.readouterr().out
+        torch.nn.functional.gelu(torch.ones(7, 7))
+
+    assert ("eltwise" in while_scoring, "eltwise" in capfd.readouterr().out) == (False, True)
+
+
 @torch.inference_mode()
 def test_a_remembered_line_has_the_vector_that_it_would_be_given(monkeypatch):
     monkeypatch.setattr(remembering, "_CAPACITY", 12)
-    monkeypatch.setattr(devices, "has_bf16", lambda device: False)
     chance, encoder = np.random.default_rng(0), LineEncoder(PRESETS["compact"], torch.randn(3, 8))
     memory, encoded = remembering.Remembering(encoder.eval(), 64), []
     encoder.register_forward_hook(lambda _, given, vectors: encoded.append(len(vectors)))
