@@ -68,4 +68,4 @@ def pages(bench):
                 answers = [client.get(f"{server.url}/dashboard{path}") for _ in range(9)]
                 seconds = [a.raise_for_status().elapsed.total_seconds() for a in answers]
                 report(f"/dashboard{path}", f"{1000 * statistics.median(seconds):.0f} ms")
-            report("memory of the receiver", f"{sum(peaks(server.pid).values())} MB")
+            report("memory of the receiver", f"{sum(peaks(server.pid))} MB")

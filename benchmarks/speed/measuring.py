@@ -4,7 +4,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,14 +31,35 @@ def spread(seconds):
     return f"median {median:.2f} s, p95 {p95:.2f} s, of {len(seconds)}"
 
 
-def peaks(pid):
-    """The most that a process, and each of its descendants, has had resident; in MB, by id."""
-    found = {}
+def _megabytes(pid, file, field):
+    """For a process and each of its descendants."""
+    found = []
     for member in family(pid):
         with suppress(OSError, IndexError):  # it has just ended
-            status = Path(f"/proc/{member}/status").read_text()
-            found[member] = int(status.partition("VmHWM:")[2].split()[0]) // 1024
+            text = Path(f"/proc/{member}/{file}").read_text()
+            found.append(int(text.partition(field)[2].split()[0]) // 1024)
     return found
+
+
+def peaks(pid):
+    """The most that each has had resident."""
+    return _megabytes(pid, "status", "VmHWM:")
+
+
+@contextmanager
+def watching(pid):
+    """Gives a list, which fills with what they hold together, a shared page counting once."""
+    ended, samples = threading.Event(), []
+
+    def watch():
+        while not ended.wait(0.5):
+            samples.append(sum(_megabytes(pid, "smaps_rollup", "Pss:")))
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        ended.set()
 
 
 def timed(home, *arguments):
@@ -48,7 +69,7 @@ def timed(home, *arguments):
     def watch():
         nonlocal most
         while not ended.wait(min(0.02 + (time.monotonic() - started) / 20, 0.2)):
-            most = max(most, sum(peaks(process.pid).values()))
+            most = max(most, sum(peaks(process.pid)))
 
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         command, started = [*RISKLINE, *map(str, arguments)], time.monotonic()

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import func, select
 
 from benchmarks.speed.inputs import APP_SIZES, pulls, reports
-from benchmarks.speed.measuring import peaks, report, spread
+from benchmarks.speed.measuring import peaks, report, spread, watching
 from bot.settings import Settings
 from bot.store.database import connect
 from bot.store.rows import values
@@ -115,14 +115,23 @@ def latency(bench):
             for state in ("not yet cached", "cached"):
                 seconds = list(filter(None, (app.triage(*texts) for texts in asked)))
                 report(f"{name}: webhook to issue comment, vectors {state}", spread(seconds))
-            own = peaks(worker.pid).values()
-            report(f"{name}: memory of the receiver", f"{sum(peaks(app.receiver.pid).values())} MB")
-            report(
-                f"{name}: of the scoring process; of all the worker's",
-                f"{max(own)} MB; {sum(own):,} MB",
-            )
+            report(f"{name}: memory of the receiver", f"{sum(peaks(app.receiver.pid))} MB")
+            report(f"{name}: of the scoring process", f"{max(peaks(worker.pid))} MB")
+            with watching(worker.pid) as samples:
+                time.sleep(1)
+            report(f"{name}: of the whole worker, between jobs", f"{samples[0]:,} MB")
             size = sum(file.stat().st_size for file in app.home.rglob("*") if file.is_file())
             report(f"{name}: disk, for the mirror and the indexes", f"{size / 1e6:,.0f} MB")
+            peak = _peak_when_installed(app, worker)
+            report(f"{name}: the whole worker's peak, as it is installed again", f"{peak:,} MB")
+
+
+def _peak_when_installed(app, worker):
+    """The worst case: a clone, an index and a calibration, beside a warm scoring process."""
+    app.hosted = app.github.host(app.repository.root, "acme/again")
+    with watching(worker.pid) as samples:
+        app.push(pulls(app.repository, 300, RUNS)[0].parent)
+    return max(samples)
 
 
 def _reviews(app, name):

@@ -34,7 +34,7 @@ def load(bench):
             report(f"answer at {rate} a second", f"median {median:.0f} ms, p99 {p99:.0f} ms")
             sent += len(requests)
         assert len(unfinished_jobs(app.database)) >= sent
-        report("memory of the receiver", f"{sum(peaks(app.receiver.pid).values())} MB")
+        report("memory of the receiver", f"{sum(peaks(app.receiver.pid))} MB")
 
 
 def _request(event, body):
