@@ -130,7 +130,7 @@ def _peak_when_installed(app, worker):
     """The worst case: a clone, an index and a calibration, beside a warm scoring process."""
     app.hosted = app.github.host(app.repository.root, "acme/again")
     with watching(worker.pid) as samples:
-        app.push(pulls(app.repository, 300, RUNS)[0].parent)
+        app.push(app.repository.resolve("HEAD"))
     return max(samples)
 
 
