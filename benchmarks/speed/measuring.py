@@ -32,13 +32,16 @@ def spread(seconds):
 
 
 def _megabytes(pid, file, field):
-    """For a process and each of its descendants."""
-    found = []
+    """For a process and each of its descendants.
+
+    Between vfork and exec, a child reports its parent's memory. So equal figures count once.
+    """
+    kilobytes = set()
     for member in family(pid):
         with suppress(OSError, IndexError):  # it has just ended
             text = Path(f"/proc/{member}/{file}").read_text()
-            found.append(int(text.partition(field)[2].split()[0]) // 1024)
-    return found
+            kilobytes.add(int(text.partition(field)[2].split()[0]))
+    return [size // 1024 for size in kilobytes]
 
 
 def peaks(pid):
