@@ -74,7 +74,7 @@ worker:
     concurrency: 1
     threads: 1
     resources:
-      requests: {cpu: 250m, memory: 512Mi}
+      requests: {cpu: 250m, memory: 1Gi}
       limits: {memory: 4Gi}
   cache:
     persistent: true  # false: an emptyDir, so that each new pod clones and indexes again
